@@ -1,0 +1,3 @@
+from multicrit.cli.app import main
+
+main()

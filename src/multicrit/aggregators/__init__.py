@@ -1,0 +1,1 @@
+"""Aggregators: from criteria to the overall rating."""

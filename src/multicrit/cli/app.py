@@ -1,0 +1,56 @@
+"""The `multicrit` command. Commands import the library inside their bodies, so that `--help` is quick."""
+
+import importlib
+import importlib.util
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from multicrit.cli.common import expand_groups, notice
+from multicrit.errors import MulticritError
+
+_COMMANDS = {
+    "Start": [("demo", "demo"), ("inspect", "inspect"), ("datasets", "datasets")],
+    "Ask": [
+        *(("queries", name) for name in ("recommend", "predict", "complete", "explain", "importance", "similar")),
+        ("rules", "rules"),
+    ],
+    "Keep a model": [("keep", "fit"), ("keep", "update"), ("keep", "forget"), ("serve", "serve")],
+    "Compare": [("evaluate", "evaluate"), ("evaluate", "tune"), ("evaluate", "paper_tables")],
+}
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for entries in _COMMANDS.values():
+    for module, name in entries:
+        if importlib.util.find_spec(f"multicrit.cli.{module}"):
+            if command := getattr(importlib.import_module(f"multicrit.cli.{module}"), name, None):
+                app.command()(expand_groups(command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"multicrit {version('multicrit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Recommendations from reviews that rate several aspects. Start with `multicrit demo`."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="multicrit")
+    except MulticritError as error:
+        notice(f"Error: {error}")
+        sys.exit(2)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,87 @@
+"""Commands that write a model file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from multicrit.cli.common import notice
+from multicrit.cli.reading import Reading
+from multicrit.cli.source import Fitting
+from multicrit.errors import MulticritError
+
+if TYPE_CHECKING:
+    from multicrit.models.model import Model
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="The model file, which is changed in place.")]
+
+
+def fit(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A ratings file, or - for standard input.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write (.mcr).")],
+    fitting: Fitting,
+    reading: Reading,
+) -> None:
+    """Fit a model and save it."""
+    from multicrit.models.file import is_model_file
+
+    if output.is_file() and output.stat().st_size and output.suffix != ".mcr" and not is_model_file(output):
+        raise MulticritError(f"{output} exists and is not a model file. Choose another name, or remove it first.")
+    if not output.parent.is_dir():
+        raise MulticritError(f"Cannot write {output}: there is no folder {output.parent}.")
+    model = fitting.fit(file, reading)
+    model.save(output)
+    notice(f"Saved {_summary(model)} to {output}.")
+
+
+def _summary(model: "Model") -> str:
+    table = model.fitted.table
+    users, items = (table.user_count > 0).sum(), (table.item_count > 0).sum()
+    return f"{model.name} ({table.user_count.sum():,} reviews, {users:,} users, {items:,} items)"
+
+
+@contextmanager
+def _editing(path: Path) -> Iterator["Model"]:
+    """Load, change and save under a lock, so that two commands at once cannot lose each other's changes."""
+    from filelock import FileLock
+
+    from multicrit.models.file import is_model_file
+    from multicrit.models.model import load
+
+    if not is_model_file(path):
+        load(path)  # says what is wrong with it, before a lock is left beside it
+    try:
+        with FileLock(path.resolve().with_name(f".{path.resolve().name}.lock")):
+            model = load(path)
+            yield model
+            model.save(path)
+    except OSError as error:
+        raise MulticritError(f"Cannot change {path}: {error.strerror}.") from error
+    notice(f"Saved {_summary(model)} to {path}.")
+
+
+def update(
+    model: ModelFile,
+    rows: Annotated[str | None, typer.Argument(metavar="[ROWS]", help="New or changed reviews only.")] = None,
+    *,
+    delete: Annotated[str | None, typer.Option(metavar="PAIRS", help="A file of the reviews to delete.")] = None,
+    reading: Reading,
+) -> None:
+    """Add, change or delete reviews, without a refit."""
+    if rows is None and delete is None:
+        raise MulticritError("Give a file of new reviews, or --delete with a file of users and items.")
+    with _editing(model) as opened:
+        opened.update(rows, delete=delete)
+
+
+def forget(
+    model: ModelFile, user: Annotated[list[str], typer.Option(metavar="ID", help="Whom to erase; may be repeated.")]
+) -> None:
+    """Erase a user's id and reviews from a model file."""
+    with _editing(model) as opened:
+        for one in user:
+            if opened.fitted.users.codes([one])[0] < 0:
+                raise opened.fitted.users.unknown("user", one, "Nothing was changed.")
+        opened.forget(user)

@@ -1,0 +1,199 @@
+"""Commands that ask a model something."""
+
+import json
+import shutil
+import textwrap
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from multicrit.cli.common import assignments, notice, printable
+from multicrit.cli.output import Output, Titles
+from multicrit.cli.reading import Reading
+from multicrit.cli.source import Fitting, Source
+from multicrit.errors import MulticritError
+
+if TYPE_CHECKING:
+    from multicrit.models.explanation import Explanation
+    from multicrit.models.model import Model
+
+_NEWCOMER = "new user"
+_NEWCOMER_HINT = "For someone with no ratings, pass --new-user."
+
+Length = Annotated[int, typer.Option("-n", min=1, help="How many items to list.")]
+Item = Annotated[str, typer.Option(metavar="ID", help="The item.")]
+NewUser = Annotated[bool, typer.Option("--new-user", help="Someone whom the ratings do not know.")]
+History = Annotated[str | None, typer.Option(metavar="FILE", help="Further ratings by the user, for this call only.")]
+
+
+def _open(source: str, reading: Reading, fitting: Fitting) -> "Model":
+    model = fitting.open(source, reading)
+    model.fitted.library = "polars"  # the model may have been fitted on another library's frame
+    return model
+
+
+def _users(model: "Model", users: list[str], new_user: bool, history: str | None) -> list[str]:
+    if users:
+        for user in users if not (new_user or history) else ():
+            model.fitted.code("user", user, _NEWCOMER_HINT)
+        return users
+    name = _NEWCOMER
+    while model.fitted.users.codes([name])[0] >= 0:
+        name += "*"
+    return [name]
+
+
+def _items(model: "Model", given: list[str] | None) -> list[str] | None:
+    """Ids from an option that may be repeated or hold a list with commas; each must be known."""
+    if not given:
+        return None
+    known = model.fitted.items.codes(given) >= 0
+    items = [item for text, whole in zip(given, known, strict=True) for item in ([text] if whole else text.split(","))]
+    for item in items:
+        model.fitted.code("item", item)
+    return items
+
+
+def recommend(
+    source: Source,
+    *,
+    user: Annotated[list[str] | None, typer.Option(metavar="ID", help="Whom the list is for; may be repeated.")] = None,
+    all_users: Annotated[bool, typer.Option("--all-users", help="A list for every user.")] = False,
+    new_user: NewUser = False,
+    n: Length = 10,
+    weight: Annotated[
+        list[str] | None, typer.Option(metavar="CRITERION=2", help="How much a criterion matters; the rest count 1.")
+    ] = None,
+    minimum: Annotated[
+        list[str] | None, typer.Option("--min", metavar="CRITERION=4", help="Drop items predicted to be worse.")
+    ] = None,
+    only: Annotated[list[str] | None, typer.Option(metavar="ID,ID", help="Choose among these items.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(metavar="ID,ID", help="Leave out these items.")] = None,
+    by: Annotated[
+        Literal["score", "rating"], typer.Option(help="The model's own score, or expected rating.")
+    ] = "score",
+    pareto: Annotated[bool, typer.Option("--pareto", help="Only items that none beats on every criterion.")] = False,
+    history: History = None,
+    titles: Titles,
+    output: Output,
+    fitting: Fitting,
+    reading: Reading,
+) -> None:
+    """List the best unseen items for a user."""
+    if all_users == bool(user or new_user or (history and not all_users)):
+        raise MulticritError("Say whom the list is for, with one of --user ID, --all-users and --new-user.")
+    weights, minimums = assignments(weight, "--weight"), assignments(minimum, "--min")
+    model = _open(source, reading, fitting)
+    batches = model.recommend_batches(
+        None if all_users else _users(model, user or [], new_user, history),
+        n,
+        by=by,
+        weights=weights,
+        minimum=minimums,
+        only=_items(model, only),
+        exclude=_items(model, exclude),
+        pareto=pareto,
+        history=history,
+    )
+    if not output.write(map(titles.beside, batches), model.criteria):
+        notice("No item is left to list: each is already rated or is ruled out by a filter.")
+
+
+def predict(
+    source: Source,
+    pairs: Annotated[str, typer.Argument(metavar="PAIRS", help="A file of users and items.")],
+    titles: Titles,
+    output: Output,
+    fitting: Fitting,
+    reading: Reading,
+) -> None:
+    """Predict every rating for pairs of a user and an item."""
+    model = _open(source, reading, fitting)
+    output.write(titles.beside(model.predict(pairs)), model.criteria)
+
+
+def complete(
+    source: Source,
+    rows: Annotated[
+        str | None, typer.Argument(metavar="[ROWS]", help="Users, items and criteria. Default: SOURCE's own gaps.")
+    ] = None,
+    *,
+    titles: Titles,
+    output: Output,
+    fitting: Fitting,
+    reading: Reading,
+) -> None:
+    """Fill in the overall rating of reviews that have only criteria."""
+    completed = _open(source, reading, fitting).complete(rows)
+    if rows is None and completed.is_empty():
+        notice(f"Every review in {source} has an overall rating. To complete other rows, give their file after it.")
+    output.write(titles.beside(completed))
+
+
+def explain(
+    source: Source,
+    *,
+    user: Annotated[str | None, typer.Option(metavar="ID", help="The user.")] = None,
+    item: Item,
+    new_user: NewUser = False,
+    history: History = None,
+    titles: Titles,
+    output: Output,
+    fitting: Fitting,
+    reading: Reading,
+) -> None:
+    """Say why a user and an item have their predicted rating."""
+    if not (user or new_user or history):
+        raise MulticritError("Say whom to explain it for, with --user ID or --new-user.")
+    model = _open(source, reading, fitting)
+    (user,) = _users(model, [user] if user else [], new_user, history)
+    model.fitted.code("item", item)
+    explanation = model.explain(user, item, history=history, titles=titles.by_id)
+    if output.kind == "table":
+        output.write_text(explanation_text(explanation, titles.by_id))
+    elif output.kind == "json":
+        output.write_text(json.dumps(explanation.to_dict(), ensure_ascii=False))
+    else:
+        output.write(explanation.criteria)
+        notice("\n".join([_headline(explanation, titles.by_id), *explanation.reasons]))
+
+
+def _headline(explanation: "Explanation", titles: Mapping[str, str]) -> str:
+    item = titles.get(explanation.item, explanation.item)
+    return f"User {explanation.user}, item {item}: predicted {explanation.overall:.2f} ({explanation.basis})"
+
+
+def explanation_text(explanation: "Explanation", titles: Mapping[str, str]) -> str:
+    import polars as pl
+
+    from multicrit.cli.tables import render
+
+    lines = [printable(_headline(explanation, titles))]
+    if explanation.rows:
+        criteria = explanation.criteria.with_columns(pl.col("support").round().cast(pl.Int64))
+        base = pl.DataFrame({"criterion": ["(base)"], "contribution": [explanation.base]})
+        lines += ["", render(pl.concat([criteria, base], how="diagonal") if abs(explanation.base) > 1e-6 else criteria)]
+    width = shutil.get_terminal_size().columns
+    reasons = [textwrap.fill(f"- {printable(reason)}", width, subsequent_indent="  ") for reason in explanation.reasons]
+    return "\n".join([*lines, "", *reasons]).rstrip()
+
+
+def importance(
+    source: Source,
+    *,
+    user: Annotated[str | None, typer.Option(metavar="ID", help="For this user.")] = None,
+    item: Annotated[str | None, typer.Option(metavar="ID", help="For this item.")] = None,
+    output: Output,
+    fitting: Fitting,
+    reading: Reading,
+) -> None:
+    """Show how much each criterion counts in the overall rating."""
+    output.write(_open(source, reading, fitting).importance(user=user, item=item))
+
+
+def similar(
+    source: Source, *, item: Item, n: Length = 10, titles: Titles, output: Output, fitting: Fitting, reading: Reading
+) -> None:
+    """List the items most like one item."""
+    output.write(titles.beside(_open(source, reading, fitting).similar_items(item, n)))

@@ -1,0 +1,100 @@
+"""Compiled kernels, and the threads that run them.
+
+Kernels are serial and release the GIL; `in_parallel` spreads ranges of work over threads. Numba's own `parallel=True`
+compiles several times more slowly, and its default thread pool aborts when two threads call it at once.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar, overload
+
+import numba
+from numpy.typing import NDArray
+
+from multicrit.progress import track
+
+Array = NDArray[Any]
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
+Job = TypeVar("Job")
+
+_worker = threading.local()
+
+
+@overload
+def kernel(function: F, /) -> F: ...
+@overload
+def kernel(**options: Any) -> Callable[[F], F]: ...
+def kernel(function: Any = None, /, **options: Any) -> Any:
+    """Compile with Numba on first use, cached on disk. Options, such as `fastmath`, go to `numba.njit`."""
+    if function is None:
+        return partial(kernel, **options)
+    compiler: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    try:
+        return compiler(cache=True)(function)
+    except RuntimeError:  # neither the install folder nor the user's cache folder can be written
+        return compiler()(function)
+
+
+def thread_count() -> int:
+    """One thread a core, unless the environment variable NUMBA_NUM_THREADS says otherwise."""
+    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
+class _BlasLimit:
+    """The limit is process-wide, so the first holder sets it and the last one lifts it."""
+
+    lock = threading.Lock()
+    holders = 0
+    limiter: Any = None
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS serial: its threads would compete with ours, and their number changes the last bits of a sum."""
+    from threadpoolctl import threadpool_limits
+
+    with _BlasLimit.lock:
+        if not _BlasLimit.holders:
+            _BlasLimit.limiter = threadpool_limits(1, "blas")
+        _BlasLimit.holders += 1
+    try:
+        yield
+    finally:
+        with _BlasLimit.lock:
+            _BlasLimit.holders -= 1
+            if not _BlasLimit.holders:
+                _BlasLimit.limiter.restore_original_limits()
+
+
+def each_in_parallel(work: Callable[[Job], T], jobs: Sequence[Job], label: str | None = None) -> Iterator[T]:
+    """Yield `work(job)` in order, running only a few jobs ahead so that memory stays bounded."""
+    if len(jobs) <= 1 or getattr(_worker, "busy", False):
+        return map(work, jobs)
+    results = map(work, jobs) if thread_count() == 1 else _on_threads(work, jobs)
+    return track(results, label, len(jobs)) if label else results
+
+
+def _on_threads(work: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[T]:
+    threads = thread_count()
+    with one_blas_thread(), ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True)) as pool:
+        running: deque[Future[T]] = deque()
+        for job in jobs:
+            running.append(pool.submit(work, job))
+            if len(running) > 4 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def in_parallel(work: Callable[[int, int], T], count: int, grain: int, label: str | None = None) -> list[T]:
+    """Call `work(first, last)` on consecutive ranges of `grain` that cover `range(count)`; results come in order.
+
+    The ranges do not depend on the thread count, so neither does a sum over the results. Nested calls run serially.
+    """
+    firsts = range(0, count, grain)
+    return list(each_in_parallel(lambda first: work(first, min(first + grain, count)), firsts, label))

@@ -1,0 +1,1 @@
+"""Ratings, ids and scales, and reading them from files and frames."""

@@ -1,0 +1,127 @@
+"""User and item ids as text, and the integer codes that models use for them."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from multicrit.compute import Array
+from multicrit.errors import MulticritError
+
+# Ids of these types come back as they came in; all others come back as text.
+_NUMBER_TYPES: dict[str, Any] = {
+    str(dtype): dtype
+    for dtype in (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64, pl.Float64)
+}
+_RETIRED = ""
+_FEW = 64
+
+
+def id_text(value: object) -> str:
+    """The text of one id: 196, 196.0 and "196" are the same id, and "0196" is another."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def id_texts(ids: pl.Series) -> pl.Series:
+    """`id_text` of a whole column."""
+    if ids.dtype.is_integer():
+        return ids.cast(pl.String)
+    if ids.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return ids.cast(pl.String).str.strip_chars()
+    return pl.Series(ids.name, [None if value is None else id_text(value) for value in ids], pl.String)
+
+
+class Ids:
+    """The ids of one side. A code is a position in `labels`, and never changes."""
+
+    def __init__(self, labels: pl.Series, kind: str = "String") -> None:
+        self.labels = labels
+        self.kind = kind if kind in _NUMBER_TYPES else "String"
+
+    @classmethod
+    def factorize(cls, ids: pl.Series) -> tuple["Ids", Array]:
+        """The distinct ids in text order, so that row order changes no code, and each row's code."""
+        distinct = ids.unique()
+        texts = id_texts(distinct)
+        found = cls(texts.unique().sort(), str(ids.dtype))
+        codes = pl.Series(found.labels.search_sorted(texts), dtype=pl.Int32)
+        return found, ids.replace_strict(distinct, codes, return_dtype=pl.Int32).to_numpy(writable=True)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def _code_of(self) -> dict[str, int]:
+        code_of = {label: code for code, label in enumerate(self.labels.to_list())}
+        code_of.pop(_RETIRED, None)
+        return code_of
+
+    def codes(self, ids: pl.Series | Sequence[object]) -> Array:
+        """Each id's code, or -1 where it is unknown."""
+        if len(ids) <= _FEW or not isinstance(ids, pl.Series):
+            code_of = self._code_of
+            return np.array([code_of.get(id_text(one), -1) for one in ids], np.int32)
+        known = pl.DataFrame({"id": self.labels}).with_row_index("code").filter(pl.col("id") != _RETIRED)
+        joined = id_texts(ids).to_frame("id").join(known, on="id", how="left", maintain_order="left")
+        return joined["code"].cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+
+    def series(self, codes: Array) -> pl.Series:
+        """The ids of these codes, in the type that they came in."""
+        return self.typed(self.labels.gather(codes))
+
+    def typed(self, texts: pl.Series) -> pl.Series:
+        """Texts in the type of these ids, or left as text if that type would change any of them."""
+        if self.kind == "String":
+            return texts
+        numbers = texts.cast(_NUMBER_TYPES[self.kind], strict=False)
+        return numbers if id_texts(numbers).equals(texts) else texts
+
+    def text_order(self) -> Array:
+        """Each code's place among the ids sorted as text: the tie-break that survives updates."""
+        if "_text_order" not in self.__dict__:
+            self._text_order = self.labels.arg_sort().arg_sort().to_numpy()
+        return self._text_order
+
+    def add(self, ids: Iterable[object]) -> Array:
+        """Codes for these ids, giving new codes to the unknown ones."""
+        code_of, size = self._code_of, len(self)
+        texts = [id_text(one) for one in ids]
+        new = [text for text in dict.fromkeys(texts) if text not in code_of]
+        if new:
+            code_of.update(zip(new, range(size, size + len(new)), strict=True))
+            self._relabel(pl.concat([self.labels, pl.Series(new)], rechunk=self.labels.n_chunks() > 256))
+        return np.array([code_of[text] for text in texts], np.int32)
+
+    def truncate(self, size: int) -> None:
+        """Undo `add`."""
+        for label in self.labels[size:]:
+            del self._code_of[label]
+        self._relabel(self.labels[:size])
+
+    def retire(self, codes: Array) -> None:
+        """Erase these ids. Their codes are never used again."""
+        for label in self.labels.gather(codes):
+            self._code_of.pop(label, None)
+        self._relabel(self.labels.clone().scatter(codes, _RETIRED))
+
+    def _relabel(self, labels: pl.Series) -> None:
+        self.labels = labels
+        self.__dict__.pop("_text_order", None)
+
+    def unknown(self, side: str, wanted: object, cure: str = "") -> MulticritError:
+        """The error for an id that is not here, with near matches."""
+        import difflib
+
+        text = id_text(wanted)
+        labels = self.labels.filter(self.labels != _RETIRED)
+        plain = labels.str.to_lowercase().str.strip_chars_start("0")
+        close = labels.filter(plain == text.lower().lstrip("0")).head(3).to_list()
+        alike = labels.filter(plain.str.starts_with(text.lower()[:2])).head(20_000)
+        close = close or difflib.get_close_matches(text, (alike if len(alike) else labels.head(20_000)).to_list())
+        hint = "Near matches" if close else "Ids look like"
+        shown = ", ".join(map(repr, close or labels.head(3).to_list()))
+        return MulticritError(f"There is no {side} {text!r}. {hint}: {shown}. {cure}".rstrip())

@@ -1,0 +1,325 @@
+"""The live sparse table of ratings, indexed both by user and by item. It holds codes and arrays, and no ids."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from multicrit.compute import Array, in_parallel, kernel
+from multicrit.data.scales import Scale
+
+
+class Rows(NamedTuple):
+    """Sparse rows, which can go straight into a kernel. Row r is the positions `start[r]:stop[r]`, sorted by `other`.
+
+    Unlike CSR, rows may lie anywhere in the pool, with gaps between them, so that one can grow in place. Never read
+    `other` or `values` whole.
+    """
+
+    start: Array  # int64 (rows,)
+    stop: Array  # int64 (rows,)
+    other: Array  # int32 (pool,): the item of a user's review, or the user of an item's
+    values: Array  # float32 (pool, 1 + criteria): the overall rating first; NaN where blank
+
+    def pick(self, rows: Array | slice) -> "Rows":
+        """Some of the rows, sharing the pool."""
+        return Rows(self.start[rows], self.stop[rows], self.other, self.values)
+
+    def entries(self) -> tuple[Array, Array]:
+        """For each review, in row order: its row, and its position in the pool."""
+        lengths = self.stop - self.start
+        row = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+        return row, np.arange(len(row)) + np.repeat(self.stop - np.cumsum(lengths), lengths)
+
+
+class Profiles(NamedTuple):
+    """The users that a query is about, each with the reviews that the answer must rest on."""
+
+    code: Array  # int32 (profiles,): the user's code in the table, or -1
+    rows: Rows  # a row for each profile
+    stored: bool  # False where a history has changed the rows, so that what was learnt under `code` is out of date
+
+    def pick(self, profiles: Array | slice) -> "Profiles":
+        return Profiles(self.code[profiles], self.rows.pick(profiles), self.stored)
+
+
+class Pairs(NamedTuple):
+    """Pairs of a user and an item. A user's pairs are adjacent: `who` never decreases."""
+
+    profiles: Profiles
+    who: Array  # int32 (pairs,): a position in `profiles`
+    item: Array  # int32 (pairs,): the item's code, or -1
+
+    def take(self, pairs: Array | slice) -> "Pairs":
+        return Pairs(self.profiles, self.who[pairs], self.item[pairs])
+
+    def bounds(self) -> Array:
+        """Profile p has the pairs `bounds[p]:bounds[p + 1]`."""
+        return np.searchsorted(self.who, np.arange(len(self.profiles.code) + 1, dtype=np.int32))
+
+
+class Change(NamedTuple):
+    """Reviews that were just added, changed or deleted. An absent review is NaN throughout."""
+
+    user: Array
+    item: Array
+    before: Array
+    after: Array
+    users: Array  # the distinct users, some of whom may be new or have no review left
+    items: Array
+
+
+def lengthen(array: Array, length: int) -> Array:
+    """`array` with zero rows added, in amortised constant time: the result is the head of a larger buffer.
+
+    The array must own its memory, or be an earlier result.
+    """
+    if length <= len(array):
+        return array
+    buffer = array.base
+    if not isinstance(buffer, _Spare) or len(buffer) < length:
+        buffer = _Spare((length + length // 4 + 64, *array.shape[1:]), array.dtype)
+        buffer[: len(array)] = array
+    buffer[len(array) : length] = 0
+    return np.ndarray((length, *array.shape[1:]), array.dtype, buffer)
+
+
+class _Spare(np.ndarray):
+    """Marks a buffer whose tail is free, as opposed to the parent of an ordinary view."""
+
+
+def group(row: Array, other: Array, values: Array, count: int) -> Rows:
+    """Rows from reviews in any order."""
+    by_other = np.argsort(other, kind="stable")
+    return _scatter(row[by_other], other[by_other], values, by_other, count)
+
+
+def _scatter(row: Array, other: Array, values: Array, source: Array, count: int) -> Rows:
+    """A counting sort by `row` of reviews that are in order of `other`; review r's ratings are `values[source[r]]`."""
+    rows = _empty_rows(np.bincount(row, minlength=count), values.shape[1])
+    _append_all(rows, row, other, values, source)
+    return rows
+
+
+def _empty_rows(room: Array, columns: int) -> Rows:
+    start = np.cumsum(room, dtype=np.int64) - room
+    pool = int(room.sum()) * 5 // 4 + 64  # spare room costs no memory until it is written
+    return Rows(start, start.copy(), np.zeros(pool, np.int32), np.zeros((pool, columns), np.float32))
+
+
+def packed_rows(lengths: Array, other: Array, values: Array) -> Rows:
+    """Rows from reviews that are already sorted by row, and then by `other`."""
+    rows = _empty_rows(lengths, values.shape[1])
+    rows.other[: len(other)], rows.values[: len(other)] = other, values
+    return rows._replace(stop=rows.start + lengths)
+
+
+@kernel
+def _append_all(rows: Rows, row: Array, other: Array, values: Array, source: Array) -> None:
+    for review in range(len(row)):
+        position = rows.stop[row[review]]
+        rows.stop[row[review]] += 1
+        rows.other[position] = other[review]
+        for column in range(values.shape[1]):
+            rows.values[position, column] = values[source[review], column]
+
+
+def transpose(rows: Rows, count: int) -> Rows:
+    """The same reviews, with a row for each of the `count` codes of the other side."""
+    row, position = rows.entries()
+    return _scatter(rows.other[position], row, rows.values, position, count)
+
+
+class Table:
+    """Every review, by user and by item. `low`, `high` and `step` (0 if continuous) give each column's scale."""
+
+    def __init__(self, by_user: Rows, n_items: int, scales: Sequence[Scale]) -> None:
+        self.scales = tuple(scales)
+        self.low = np.array([scale.low for scale in scales], float)
+        self.high = np.array([scale.high for scale in scales], float)
+        self.step = np.array([scale.step or 0 for scale in scales], float)
+        self.span = np.where(self.high > self.low, self.high - self.low, 1.0)
+        self._sides = _Side(by_user), _Side(transpose(by_user, n_items))
+        self.user_count = self.by_user.stop - self.by_user.start
+        self.item_count = self.by_item.stop - self.by_item.start
+        self.holds_reviews = True
+
+    @classmethod
+    def of_counts(cls, user_count: Array, item_count: Array, scales: Sequence[Scale]) -> "Table":
+        """For a model fitted on a cluster: how many reviews each code has, without the reviews."""
+        codes, values = np.zeros(0, np.int32), np.zeros((0, len(scales)), np.float32)
+        table = cls.of(codes, codes, values, (len(user_count), len(item_count)), scales)
+        table.user_count, table.item_count = user_count.astype(np.int64), item_count.astype(np.int64)
+        table.holds_reviews = False
+        return table
+
+    @classmethod
+    def of(cls, user: Array, item: Array, values: Array, shape: tuple[int, int], scales: Sequence[Scale]) -> "Table":
+        """From one review for each pair, in any order; `shape` is (users, items)."""
+        unsorted = _scatter(item, user, np.ascontiguousarray(values), np.arange(len(user)), shape[1])
+        return cls(transpose(unsorted, shape[0]), shape[1], scales)
+
+    @property
+    def by_user(self) -> Rows:
+        return self._sides[0].rows
+
+    @property
+    def by_item(self) -> Rows:
+        return self._sides[1].rows
+
+    @property
+    def n_users(self) -> int:
+        return len(self.user_count)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.item_count)
+
+    @property
+    def n_criteria(self) -> int:
+        return len(self.scales) - 1
+
+    def reviews(self) -> tuple[Array, Array, Array]:
+        """A copy of every review as (user, item, values), sorted by user and then by item."""
+        user, position = self.by_user.entries()
+        return user, self.by_user.other[position], self.by_user.values.take(position, axis=0)
+
+    def hold_out(self, share: float, seed: int, most: int = 100_000) -> tuple["Table", Pairs, Array]:
+        """A random validation split: a table of the other reviews with the same codes, the pairs, and their values."""
+        user, item, values = self.reviews()
+        held = np.zeros(len(user), bool)
+        held[np.random.default_rng(seed).choice(len(user), min(most, int(share * len(user))), replace=False)] = True
+        rest = Table.of(user[~held], item[~held], values[~held], (self.n_users, self.n_items), self.scales)
+        return rest, rest.pairs(user[held], item[held]), values[held]
+
+    def profiles(self, users: Array) -> Profiles:
+        """These users as they are stored. The code -1 gives a user with no reviews."""
+        rows = self.by_user.pick(users)
+        rows.stop[users < 0] = rows.start[users < 0]
+        return Profiles(users, rows, stored=True)
+
+    def pairs(self, user: Array, item: Array) -> Pairs:
+        """Pairs from codes that are sorted by user."""
+        users, who = np.unique(user, return_inverse=True)
+        return Pairs(self.profiles(users.astype(np.int32)), who.astype(np.int32), item.astype(np.int32))
+
+    def on_overall_scale(self, criteria: Array) -> Array:
+        """Criteria (..., criteria), each mapped linearly from its own scale to the overall rating's."""
+        return self.low[0] + (criteria - self.low[1:]) * ((self.high[0] - self.low[0]) / self.span[1:])
+
+    def resize(self, n_users: int, n_items: int) -> None:
+        """Make room for new codes, or drop the last ones again once they are empty."""
+        self.user_count = lengthen(self.user_count, n_users)[:n_users]
+        self.item_count = lengthen(self.item_count, n_items)[:n_items]
+        self._sides[0].resize(n_users)
+        self._sides[1].resize(n_items)
+
+    def put(self, user: Array, item: Array, values: Array) -> Change:
+        """Write one review for each pair, in time that depends on those rows alone. All NaN deletes a review."""
+        before = self._sides[0].put(user, item, values, self.user_count)
+        self._sides[1].put(item, user, values, self.item_count)
+        return Change(user, item, before, values, *(np.unique(c) if len(c) > 1 else c for c in (user, item)))
+
+
+class _Side:
+    """Rows that can change. A row that outgrows its room moves to the end of the pool, with twice the room."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self.limit = rows.stop.copy()
+        self.used = int(rows.stop.max(initial=0))
+
+    def resize(self, count: int) -> None:
+        if count != len(self.limit):
+            start, stop, self.limit = (lengthen(a, count)[:count] for a in (*self.rows[:2], self.limit))
+            self.rows = self.rows._replace(start=start, stop=stop)
+
+    def put(self, row: Array, other: Array, values: Array, counts: Array) -> Array:
+        before = np.full_like(values, np.nan)
+        done = 0
+        while True:
+            done, self.used = _put(self.rows, self.limit, self.used, row, other, values, before, counts, done)
+            if done == len(row):
+                return before
+            pool = 2 * len(self.rows.other)
+            self.rows = self.rows._replace(
+                other=lengthen(self.rows.other, pool), values=lengthen(self.rows.values, pool)
+            )
+
+
+@kernel
+def _move(rows: Rows, source: int, target: int, length: int) -> None:
+    for step in range(length):
+        offset = length - 1 - step if target > source else step
+        rows.other[target + offset] = rows.other[source + offset]
+        for column in range(rows.values.shape[1]):
+            rows.values[target + offset, column] = rows.values[source + offset, column]
+
+
+@kernel
+def _put(
+    rows: Rows,
+    limit: Array,
+    used: int,
+    row: Array,
+    other: Array,
+    values: Array,
+    before: Array,
+    counts: Array,
+    done: int,
+) -> tuple[int, int]:
+    """Write reviews from `done` on, until the pool is full. Returns how many are done, and the pool's used length."""
+    for review in range(done, len(row)):
+        code = row[review]
+        length = rows.stop[code] - rows.start[code]
+        if rows.stop[code] == limit[code]:
+            if used + 2 * length + 2 > len(rows.other):
+                return review, used
+            _move(rows, rows.start[code], used, length)
+            rows.start[code], rows.stop[code], limit[code] = used, used + length, used + 2 * length + 2
+            used = limit[code]
+        stop = rows.stop[code]
+        position = stop
+        while position > rows.start[code] and rows.other[position - 1] >= other[review]:
+            position -= 1
+        existed = position < stop and rows.other[position] == other[review]
+        exists = False
+        for column in range(values.shape[1]):
+            exists |= not np.isnan(values[review, column])
+            if existed:
+                before[review, column] = rows.values[position, column]
+        _move(rows, position + existed, position + exists, stop - position - existed if exists != existed else 0)
+        rows.stop[code] += int(exists) - int(existed)
+        counts[code] += int(exists) - int(existed)
+        if exists:
+            rows.other[position] = other[review]
+            for column in range(values.shape[1]):
+                rows.values[position, column] = values[review, column]
+    return len(row), used
+
+
+def row_totals(rows: Rows) -> tuple[Array, Array]:
+    """How many ratings each row has in each column, and their sum: two float64 arrays (rows, columns)."""
+    counts, sums = np.zeros((2, len(rows.start), rows.values.shape[1]))
+    in_parallel(lambda first, last: _add_totals(rows, first, last, counts, sums), len(counts), 1 << 15)
+    return counts, sums
+
+
+@kernel
+def _add_totals(rows: Rows, first: int, last: int, counts: Array, sums: Array) -> None:
+    for row in range(first, last):
+        for position in range(rows.start[row], rows.stop[row]):
+            for column in range(counts.shape[1]):
+                if not np.isnan(rows.values[position, column]):
+                    counts[row, column] += 1
+                    sums[row, column] += rows.values[position, column]
+
+
+def last_of_each_pair(user: Array, item: Array, time: Array | None = None) -> Array:
+    """Positions of the latest review of each pair, by `time` and then by position, in ascending order."""
+    order = np.arange(len(user)) if time is None else np.argsort(np.nan_to_num(time, nan=-np.inf), kind="stable")
+    if len(order) < 2:
+        return order
+    order = order[::-1]
+    _, latest = np.unique((user[order].astype(np.int64) << 32) + item[order], return_index=True)
+    return np.sort(order[latest])

@@ -1,0 +1,1 @@
+"""The shared model, the named models and the model file."""

@@ -1,0 +1,115 @@
+"""Everything that a fitted model holds, and the way from ids to codes and back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from multicrit.compute import Array, each_in_parallel
+from multicrit.data.ids import Ids, id_text
+from multicrit.data.ratings import Reviews, Schema
+from multicrit.data.table import Pairs, Profiles, Table, group, last_of_each_pair
+from multicrit.errors import MulticritError
+from multicrit.models.method import Method, has_reviews
+from multicrit.predictors.base import Estimate
+
+Columns = dict[str, Array]
+
+BASES = ("personal", "new-user", "new-item", "new-both", "fallback")
+_PAIRS_A_BLOCK = 8192
+
+
+@dataclass(eq=False)
+class Fitted:
+    """`library` is the frame library that the ratings came in."""
+
+    schema: Schema
+    users: Ids
+    items: Ids
+    table: Table
+    method: Method
+    library: str = "polars"
+
+    def code(self, side: str, wanted: object, cure: str = "") -> int:
+        """The code of a "user" or an "item" that must have reviews."""
+        ids, counts = (self.users, self.table.user_count) if side == "user" else (self.items, self.table.item_count)
+        code = int(ids.codes([wanted])[0])
+        if code < 0:
+            raise ids.unknown(side, wanted, cure)
+        if not counts[code]:
+            raise MulticritError(f"The {side} {id_text(wanted)!r} has no reviews left. {cure}".rstrip())
+        return code
+
+    def profiles(self, users: pl.Series | Sequence[object], history: Reviews | None) -> Profiles:
+        """These users' stored reviews, with those of the history laid over them."""
+        stored = self.table.profiles(self.users.codes(users))
+        if history is None or not len(history.item):
+            return stored
+        owner, review = _owners(users, history)
+        item = self.items.codes(history.item)[review]
+        usable = (item >= 0) & ~np.isnan(history.values[review]).all(axis=1)
+        owner, review, item = owner[usable], review[usable], item[usable]
+        latest = last_of_each_pair(owner, item, None if history.time is None else history.time[review])
+        who, position = stored.rows.entries()
+        who = np.concatenate([who, owner[latest]])
+        item = np.concatenate([stored.rows.other[position], item[latest]])
+        values = np.concatenate([stored.rows.values[position], history.values[review[latest]]])
+        keep = last_of_each_pair(who, item)
+        return Profiles(stored.code, group(who[keep], item[keep], values[keep], len(users)), stored=False)
+
+    def over_pairs(self, reviews: Reviews, work: Callable[[Pairs, Array], Columns], label: str) -> Columns:
+        """Run `work(pairs, their positions)` on blocks of whole users, and return its columns in the reviews' order."""
+        assert reviews.user is not None
+        user, item = self.users.codes(reviews.user), self.items.codes(reviews.item)
+        order = np.argsort(user, kind="stable")
+        in_order = user[order]
+        cuts = np.arange(_PAIRS_A_BLOCK, len(order), _PAIRS_A_BLOCK)
+        # Strangers share the code -1 but no work, so their run may be cut anywhere.
+        cuts = np.where(in_order[cuts] < 0, cuts, np.searchsorted(in_order, in_order[cuts]))
+        blocks = np.split(order, np.unique(cuts[cuts > 0]))
+        results = each_in_parallel(lambda rows: work(self.table.pairs(user[rows], item[rows]), rows), blocks, label)
+        columns: Columns = {}
+        for rows, result in zip(blocks, results, strict=True):
+            for name, values in result.items():
+                if name not in columns:
+                    columns[name] = np.empty(len(order), values.dtype)
+                columns[name][rows] = values
+        return columns
+
+    def columns(self, pairs: Pairs, estimate: Estimate) -> Columns:
+        """The result columns of an estimate, in the user's numbers; "basis" is a position in `BASES`."""
+        scales = self.schema.scales
+        columns = {name: scales[at].mirror(estimate.values[:, at]) for at, name in enumerate(self.schema.columns)}
+        known_user, known_item = has_reviews(self.table, pairs)
+        basis = ~known_user + 2 * ~known_item
+        basis[(basis == 0) & (estimate.support[:, 0] == 0)] = BASES.index("fallback")
+        columns |= {"basis": basis, **estimate.extras}
+        if scales[0].lower_is_better and "median" in estimate.extras:
+            for name, source in (("median", "median"), ("low", "high"), ("high", "low")):
+                columns[name] = scales[0].mirror(estimate.extras[source])
+        return columns
+
+
+def _owners(users: pl.Series | Sequence[object], history: Reviews) -> tuple[Array, Array]:
+    """Which of the users each review of a history belongs to: positions among the users, and among the reviews."""
+    if len(users) == 1 and (history.user is None or history.user.n_unique() == 1):
+        return np.zeros(len(history.item), np.int32), np.arange(len(history.item))
+    if history.user is None:
+        raise MulticritError("A history for several users needs a user column that says whose each rating is.")
+    asked = pl.DataFrame({"id": [id_text(user) for user in users]}, {"id": pl.String}).with_row_index("owner")
+    given = pl.DataFrame({"id": [id_text(user) for user in history.user]}).with_row_index("review")
+    matched = given.join(asked, on="id", maintain_order="left")
+    if len(asked) and matched.is_empty():
+        raise MulticritError("The history holds several users' ratings, and none by the users asked for.")
+    return matched["owner"].to_numpy().astype(np.int32), matched["review"].to_numpy().astype(np.int64)
+
+
+_BASIS_NAMES = pl.Series(BASES)
+
+
+def to_frame(columns: dict[str, Array | pl.Series]) -> pl.DataFrame:
+    """Result columns as a frame, with "basis" in words."""
+    if "basis" in columns:
+        columns = columns | {"basis": _BASIS_NAMES.gather(columns["basis"])}
+    return pl.DataFrame(columns)

@@ -1,0 +1,84 @@
+"""The seam between the shared model, which knows ids and frames, and a method, which knows codes and arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from multicrit.algorithms.item_similarity import adjusted_cosine
+from multicrit.compute import Array
+from multicrit.data.table import Pairs, Profiles, Table
+from multicrit.parts import Names, Notes, Part
+from multicrit.predictors.base import Estimate
+
+
+class Request(NamedTuple):
+    """What a list should be like."""
+
+    n: int
+    by_rating: bool
+    allowed: Array  # bool (items,)
+    tilt: Array | None  # (criteria,), summing to 0: the caller's weights minus equal weights
+    minimum: Array | None  # (criteria + 1,), the overall first; -inf where there is none
+    pareto: bool
+
+
+class Account(NamedTuple):
+    """Why one pair has its overall rating. The contributions are on the overall's scale."""
+
+    weights: Array  # (criteria,)
+    contributions: Array  # (criteria,); what they leave of the overall rating is reported as the base
+    notes: Notes
+
+
+class Method(Part):
+    """A whole recommending method. Queries come in blocks of users, from several threads at once."""
+
+    def estimate(self, table: Table, pairs: Pairs) -> Estimate:
+        """Every rating of any pairs, within the scales and never NaN. Users may have no reviews, and items may be -1.
+
+        The extras "median", "low" and "high" are on the overall's scale.
+        """
+        raise NotImplementedError
+
+    def complete(self, table: Table, pairs: Pairs, criteria: Array) -> Array:
+        """The overall rating of reviews with these criteria (pairs, criteria), of which at least one is not NaN."""
+        raise NotImplementedError
+
+    def shortlist_size(self, request: Request) -> int | None:
+        """How many items for each user `shortlist` gives, or None if every allowed item must be scored."""
+        return None
+
+    def shortlist(self, table: Table, profiles: Profiles, request: Request) -> Pairs:
+        """Each user's most promising items among the allowed and unseen.
+
+        A user for whom fewer than `request.n` pass the minimums is scored on every allowed item instead.
+        """
+        raise NotImplementedError
+
+    def score(self, table: Table, pairs: Pairs, estimate: Estimate, shift: Array | float, by_rating: bool) -> Array:
+        """What lists are ranked by. `shift` is how far the caller's weights move each overall rating."""
+        return estimate.values[:, 0] + shift
+
+    def account(self, table: Table, pair: Pairs, estimate: Estimate, names: Names) -> Account:
+        """Explain one pair."""
+        raise NotImplementedError
+
+    def importance(self, table: Table, user: int | None, item: int | None) -> Array:
+        """The criteria's weights, summing to 1, for a known user, a known item, both, or the whole data."""
+        raise NotImplementedError
+
+    def similarity(self, table: Table, item: int) -> Array:
+        """How alike each item is to this one; items at or below 0 are never listed."""
+        return adjusted_cosine(table, item)
+
+
+def has_reviews(table: Table, pairs: Pairs) -> tuple[Array, Array]:
+    """For each pair, whether anything is known of its user, and of its item."""
+    code, rows, _ = pairs.profiles
+    user = (rows.stop > rows.start) | ((code >= 0) & (table.user_count[code] > 0))
+    return user[pairs.who], (pairs.item >= 0) & (table.item_count[pairs.item] > 0)
+
+
+def stranger(table: Table, items: Array) -> Pairs:
+    """These items, each paired with a user who has no reviews."""
+    return table.pairs(np.full(len(items), -1), items)

@@ -1,0 +1,218 @@
+"""The verbs that every model shares."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from multicrit.compute import Array, one_blas_thread
+from multicrit.data.frames import to_library
+from multicrit.data.ids import Ids, id_text
+from multicrit.data.ratings import Reviews
+from multicrit.data.read import read_ratings, read_reviews
+from multicrit.data.table import Pairs, Table
+from multicrit.errors import MulticritError
+from multicrit.models import lists, updates
+from multicrit.models.explanation import Explanation, explain_pair
+from multicrit.models.file import read_model, write_model
+from multicrit.models.fitted import Columns, Fitted, to_frame
+from multicrit.models.method import Method
+from multicrit.models.registry import name_of
+from multicrit.parts import Seed, Settings
+from multicrit.progress import step
+
+_ROWS_A_BATCH = 200_000
+
+
+@dataclass(eq=False)
+class Model(Settings):
+    """A recommender. A subclass is a dataclass of settings, and says in `method` what they build.
+
+    Any number of threads may query a model at once, but not while `fit`, `update` or `forget` runs.
+    """
+
+    seed: Seed = field(default=0, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.method()  # the parts check their own settings
+        self._fitted: Fitted | None = None
+
+    def method(self) -> Method:
+        """A new, unfitted method with this model's settings."""
+        raise NotImplementedError
+
+    @property
+    def name(self) -> str:
+        return name_of(type(self))
+
+    @property
+    def fitted(self) -> Fitted:
+        if self._fitted is None:
+            raise MulticritError("This model is not fitted yet. Call fit(ratings) first.")
+        return self._fitted
+
+    @fitted.setter
+    def fitted(self, fitted: Fitted) -> None:
+        self._fitted = fitted
+
+    @property
+    def criteria(self) -> tuple[str, ...]:
+        return self.fitted.schema.criteria
+
+    def fit(self, ratings: Any, **options: Any) -> Self:
+        """Learn from `Ratings`, or from whatever `read_ratings` takes, with its options."""
+        import scipy.linalg  # noqa: F401  # loads SciPy's BLAS, so that the thread limit covers it
+
+        ratings = read_ratings(ratings, **options)
+        if not len(ratings):
+            raise MulticritError("There are no ratings to fit.")
+        users, items = (Ids(ids.labels, ids.kind) for ids in (ratings.users, ratings.items))
+        method = self.method()
+        with step(f"Fitting {self.name}"), one_blas_thread():
+            shape = len(users), len(items)
+            table = Table.of(ratings.user, ratings.item, ratings.values, shape, ratings.schema.scales)
+            method.fit(table, self.seed)
+        self.fitted = Fitted(ratings.schema, users, items, table, method, ratings.library)
+        return self
+
+    def predict(self, pairs: Any) -> Any:
+        """Every rating for each row of user and item, in order. Ratings in `pairs` are never read."""
+        fitted = self.fitted
+        reviews = read_reviews(pairs, fitted.schema, "pairs")
+
+        def predict_block(block: Pairs, rows: Array) -> Columns:
+            return fitted.columns(block, fitted.method.estimate(fitted.table, block))
+
+        return self._beside(reviews, fitted.over_pairs(reviews, predict_block, "Predicting"))
+
+    def complete(self, rows: Any = None) -> Any:
+        """The overall rating of each row of user, item and criteria, in order; a row with no criteria is predicted.
+
+        Without `rows`, completes the model's own reviews that have no overall rating.
+        """
+        fitted, table = self.fitted, self.fitted.table
+        reviews = self._unrated() if rows is None else read_reviews(rows, fitted.schema, "complete")
+
+        def complete_block(block: Pairs, positions: Array) -> Columns:
+            criteria = reviews.values[positions, 1:].astype(float)
+            given = ~np.isnan(criteria).all(axis=1)
+            overall = np.full(len(criteria), np.nan)
+            if given.any():
+                overall[given] = fitted.method.complete(table, block.take(given), criteria[given])
+            if (left := ~np.isfinite(overall)).any():
+                overall[left] = fitted.method.estimate(table, block.take(left)).values[:, 0]
+            return {"overall": table.scales[0].mirror(np.clip(overall, table.low[0], table.high[0]))}
+
+        return self._beside(reviews, fitted.over_pairs(reviews, complete_block, "Completing"))
+
+    def _unrated(self) -> Reviews:
+        user, item, values = self.fitted.table.reviews()
+        blank = np.isnan(values[:, 0])
+        return Reviews(self.fitted.users.series(user[blank]), self.fitted.items.series(item[blank]), values[blank])
+
+    def _beside(self, reviews: Reviews, columns: Columns) -> Any:
+        assert reviews.user is not None
+        frame = to_frame({"user": reviews.user, "item": reviews.item, **columns})
+        return to_library(frame, reviews.library or self.fitted.library)
+
+    def recommend(
+        self,
+        users: Any = None,
+        n: int = 10,
+        *,
+        by: str | None = None,
+        weights: Mapping[str, float] | None = None,
+        minimum: Mapping[str, float] | None = None,
+        only: Any = None,
+        exclude: Any = None,
+        pareto: bool = False,
+        history: Any = None,
+    ) -> Any:
+        """The `n` best unseen items for one user, a list of users, or (None) every user.
+
+        `by="rating"` ranks by the expected rating. `weights` says how much criteria matter, against 1 for the rest.
+        `minimum` drops items predicted to be worse on a criterion, or on "overall". `only` and `exclude` are item ids.
+        `pareto` keeps the items that no other candidate beats on every criterion. `history` is ratings that count for
+        this call only.
+        """
+        wishes = dict(by=by, weights=weights, minimum=minimum, only=only, exclude=exclude, pareto=pareto)  # noqa: C408
+        (frame,) = self.recommend_batches(users, n, history=history, rows=2**63, **wishes)
+        return frame
+
+    def recommend_batches(
+        self, users: Any = None, n: int = 10, *, history: Any = None, rows: int = _ROWS_A_BATCH, **wishes: Any
+    ) -> Iterator[Any]:
+        """What `recommend` returns, as frames of whole lists and about `rows` rows, in bounded memory."""
+        fitted = self.fitted
+        request = lists.make_request(fitted, n, **wishes)
+        reviews = self._history(history)
+        if users is None:
+            texts = fitted.users.labels.filter(fitted.table.user_count > 0).sort()
+        else:
+            texts = pl.Series([id_text(user) for user in lists.as_ids(users)], dtype=pl.String)
+        user_ids, item_ids = fitted.users.typed(texts), fitted.items.series
+        library = (reviews and reviews.library) or fitted.library
+        for columns in lists.joined(lists.rank_in_blocks(fitted, fitted.profiles(texts, reviews), request), rows):
+            ids = {"user": user_ids.gather(columns["user"]), "item": item_ids(columns["item"])}
+            yield to_library(to_frame({**columns, **ids}), library)
+
+    def _history(self, history: Any) -> Reviews | None:
+        return None if history is None else read_reviews(history, self.fitted.schema, "history")
+
+    def explain(
+        self, user: object, item: object, *, history: Any = None, titles: Mapping[str, str] | None = None
+    ) -> Explanation:
+        """Why this user and item have their predicted rating. `titles` names items in the reasons, by id."""
+        named = {id_text(key): title for key, title in titles.items()} if titles else {}
+        return explain_pair(self.fitted, user, item, self._history(history), named)
+
+    def importance(self, *, user: object = None, item: object = None) -> Any:
+        """How much each criterion counts for a user, for an item, or in the whole data. The weights sum to 1."""
+        fitted = self.fitted
+        user_code = None if user is None else fitted.code("user", user)
+        item_code = None if item is None else fitted.code("item", item)
+        weights = fitted.method.importance(fitted.table, user_code, item_code) if self.criteria else np.zeros(0)
+        columns = {"criterion": pl.Series(self.criteria, dtype=pl.String), "weight": weights.astype(float)}
+        return to_library(to_frame(columns), fitted.library)
+
+    def similar_items(self, item: object, n: int = 10) -> Any:
+        """The `n` items most like this one: columns rank, item and similarity."""
+        fitted = self.fitted
+        code = fitted.code("item", item)
+        request = lists.make_request(fitted, n, exclude=[item])
+        similarity = fitted.method.similarity(fitted.table, code).astype(float)
+        alike = np.flatnonzero(request.allowed & (similarity > 0))
+        best = alike[np.lexsort((fitted.items.text_order()[alike], -similarity[alike].astype(np.float32)))[: request.n]]
+        columns = {"rank": np.arange(1, len(best) + 1), "item": fitted.items.series(best)}
+        return to_library(to_frame({**columns, "similarity": similarity[best]}), fitted.library)
+
+    def update(self, rows: Any = None, *, delete: Any = None) -> Self:
+        """Add or replace the reviews in `rows`, and delete those of the pairs in `delete`, in place.
+
+        If it fails, the model is as it was.
+        """
+        schema = self.fitted.schema
+        reviews = None if rows is None else read_reviews(rows, schema, "update")
+        deletions = None if delete is None else read_reviews(delete, schema, "pairs")
+        updates.apply_reviews(self.fitted, reviews, deletions)
+        return self
+
+    def forget(self, users: Any) -> Self:
+        """Erase one user or a list of them, ids and reviews, in place. An unknown id is already forgotten."""
+        updates.forget_users(self.fitted, lists.as_ids(users))
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, atomically."""
+        write_model(path, self, self.fitted)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a file that `Model.save` wrote. It runs no code from the file."""
+    model, fitted = read_model(path, Model)
+    model.fitted = fitted
+    return model

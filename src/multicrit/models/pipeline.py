@@ -1,0 +1,143 @@
+"""Methods in two steps: predict each criterion, then aggregate."""
+
+import copy
+from dataclasses import dataclass
+
+import numpy as np
+
+from multicrit.aggregators.base import Aggregator, shares
+from multicrit.aggregators.rough import RoughWeights
+from multicrit.compute import Array, in_parallel
+from multicrit.data.table import Change, Pairs, Table
+from multicrit.models.method import Account, Method, has_reviews, stranger
+from multicrit.models.model import Model
+from multicrit.models.registry import make_part, name_of
+from multicrit.parts import Names, Notes
+from multicrit.predictors.base import Estimate, Predictor
+from multicrit.predictors.means import DampedMeans
+
+_CALIBRATION_SHARE = 0.15
+_IMPORTANCE_REVIEWS = 20_000
+
+
+@dataclass(eq=False)
+class TwoStep(Method):
+    """A predictor, an aggregator and the fallback. With no aggregator, the predictor's own overall rating stands."""
+
+    predictor: Predictor
+    aggregator: Aggregator | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.aggregator:
+            self.aggregator.pair_with(self.predictor)
+
+    def fit(self, table: Table, seed: int) -> None:
+        if not table.n_criteria:
+            self.aggregator = None
+        trial = TwoStep(copy.deepcopy(self.predictor))
+        self.fallback_ = DampedMeans()
+        for part in self._steps():
+            part.fit(table, seed)
+        if self.aggregator and self.aggregator.calibrates:
+            rest, pairs, values = table.hold_out(_CALIBRATION_SHARE, seed)
+            trial.fit(rest, seed)
+            usable = np.logical_and(*has_reviews(rest, pairs)) & ~np.isnan(values[:, 0])
+            pairs = pairs.take(usable)
+
+            def predict(first: int, last: int) -> Array:
+                block = pairs.take(np.arange(first, last))
+                return trial.estimate(rest, rest.pairs(block.profiles.code[block.who], block.item)).values
+
+            predicted = np.concatenate([values[:0], *in_parallel(predict, len(pairs.who), 4096)])
+            self.aggregator.calibrate(table, pairs, predicted, values[usable, 0])
+
+    def _steps(self) -> list[Predictor | Aggregator | DampedMeans]:
+        return [self.fallback_, self.predictor, *([self.aggregator] if self.aggregator else [])]
+
+    def update(self, table: Table, change: Change) -> None:
+        for part in self._steps():
+            part.update(table, change)
+
+    def estimate(self, table: Table, pairs: Pairs) -> Estimate:
+        known = np.logical_and(*has_reviews(table, pairs))
+        rows = slice(None) if known.all() else np.flatnonzero(known)
+        values = self.fallback_.predict(table, pairs)
+        support = np.zeros_like(values)
+        if known.any():
+            predicted = self.predictor.predict(table, pairs.take(rows))
+            found = np.isfinite(predicted.values)
+            values[rows] = np.where(found, predicted.values, values[rows])
+            support[rows] = np.where(found, np.maximum(predicted.support, 1), 0)
+        np.clip(values, table.low, table.high, out=values)
+        if self.aggregator:
+            support[:, 0] = support[:, 1:].max(axis=1)
+            # Without evidence on any criterion, the fallback's own overall rating is the better guess.
+            backed = np.flatnonzero(support[:, 0])
+            if len(backed):
+                overall = self.aggregator.combine_predicted(table, pairs.take(backed), values[backed])
+                found = np.isfinite(overall)
+                values[backed[found], 0] = np.clip(overall[found], table.low[0], table.high[0])
+                support[backed[~found], 0] = 0
+        return Estimate(values, support)
+
+    def complete(self, table: Table, pairs: Pairs, criteria: Array) -> Array:
+        if self.aggregator:
+            return self.aggregator.combine(table, pairs, criteria)
+        return np.full(len(criteria), np.nan)
+
+    def account(self, table: Table, pair: Pairs, estimate: Estimate, names: Names) -> Account:
+        criteria = estimate.values[:, 1:]
+        weights = np.zeros(table.n_criteria)
+        notes = []
+        if estimate.support[0, 0]:
+            notes.append(self.predictor.describe(table, pair, names))
+            if self.aggregator:
+                weights = self.aggregator.weights(table, pair, criteria)[0]
+                notes.append(self.aggregator.describe(table, pair, criteria, names))
+        sentences = [sentence for note in notes for sentence in note.sentences]
+        details = {name: value for note in notes for name, value in note.details.items()}
+        return Account(weights, weights * table.on_overall_scale(criteria[0]), Notes(sentences, details))
+
+    def importance(self, table: Table, user: int | None, item: int | None) -> Array:
+        """The mean weights over the reviews concerned. A method that weighs nothing reports what the data say."""
+        aggregator = self.aggregator
+        if aggregator is None:
+            aggregator = RoughWeights(relative=True, per="item" if user is None else "user")
+            aggregator.fit(table, 0)
+        pairs = _reviews_of(table, user, item)
+        criteria = np.clip(self.fallback_.predict(table, pairs), table.low, table.high)[:, 1:]
+        return shares(aggregator.weights(table, pairs, criteria).mean(axis=0))
+
+
+def _reviews_of(table: Table, user: int | None, item: int | None) -> Pairs:
+    if user is not None and item is not None:
+        return table.pairs(np.array([user]), np.array([item]))
+    if item is not None:
+        users = table.by_item.other[table.by_item.start[item] : table.by_item.stop[item]]
+        items = np.full(len(users), item)
+    else:
+        rows = table.by_user if user is None else table.by_user.pick(np.array([user]))
+        users, position = rows.entries()
+        users, items = users + (user or 0), rows.other[position]
+    if not len(users):  # fitted on a cluster, so the reviews are not here
+        return stranger(table, np.flatnonzero(table.item_count) if item is None else np.array([item]))
+    stride = len(users) // _IMPORTANCE_REVIEWS + 1
+    return table.pairs(users[::stride], items[::stride])
+
+
+@dataclass(eq=False)
+class Pipeline(Model):
+    """Any predictor with any aggregator, each given as a part or by name: `Pipeline("hosvd", RoughWeights())`."""
+
+    predictor: Predictor | str
+    aggregator: Aggregator | str | None = None
+
+    def method(self) -> Method:
+        aggregator = None if self.aggregator is None else make_part("aggregator", self.aggregator)
+        return TwoStep(make_part("predictor", self.predictor), aggregator)
+
+    @property
+    def name(self) -> str:
+        parts = [part for part in (self.predictor, self.aggregator) if part is not None]
+        return "+".join(part if isinstance(part, str) else name_of(type(part)) for part in parts)

@@ -1,0 +1,1 @@
+"""Predictors: from a user and an item to a rating on each criterion."""

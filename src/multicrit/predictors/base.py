@@ -1,0 +1,34 @@
+"""What a predictor must do."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from multicrit.compute import Array
+from multicrit.data.table import Pairs, Table
+from multicrit.parts import Names, Notes, Part
+
+
+class Estimate(NamedTuple):
+    """Predicted ratings of some pairs."""
+
+    values: Array  # float64 (pairs, 1 + criteria), the overall first, each on its own scale; NaN where unknown
+    support: Array  # the same shape: how many reviews each value rests on; 0 where it is a fallback
+    extras: Mapping[str, Array] = MappingProxyType({})  # further result columns, each (pairs,)
+
+
+class Predictor(Part):
+    """The first step of a method: from a user and an item to a rating in each column."""
+
+    def predict(self, table: Table, pairs: Pairs) -> Estimate:
+        """Predict pairs whose user and item both have reviews. Other profiles may be empty.
+
+        Leave NaN where there is no evidence, and in columns that this predictor does not cover: the model fills those
+        in and clips everything to the scales. Unless `pairs.profiles.stored`, work from the profiles' rows. Several
+        threads call this at once, each with its own users.
+        """
+        raise NotImplementedError
+
+    def describe(self, table: Table, pair: Pairs, names: Names) -> Notes:
+        """The evidence behind one pair's prediction."""
+        return Notes([], {})

@@ -1,0 +1,49 @@
+"""The fallback for pairs that a method knows nothing about."""
+
+import numpy as np
+
+from multicrit.compute import Array
+from multicrit.data.table import Change, Pairs, Table, row_totals
+from multicrit.parts import Part
+
+_DAMPING = 5.0
+
+
+class DampedMeans(Part):
+    """In each column: the mean, plus the user's and the item's mean deviation, each damped by five average reviews.
+
+    Only counts and sums are kept, so an update gives exactly what a refit would.
+    """
+
+    per_item = ("item_counts_", "item_sums_")
+
+    def fit(self, table: Table, seed: int) -> None:
+        self.adopt(*row_totals(table.by_item))
+
+    def adopt(self, item_counts: Array, item_sums: Array) -> None:
+        """Learn from each item's `row_totals`."""
+        self.item_counts_, self.item_sums_ = item_counts, item_sums
+        self.counts_, self.sums_ = item_counts.sum(axis=0), item_sums.sum(axis=0)
+
+    def update(self, table: Table, change: Change) -> None:
+        was_blank, is_blank = np.isnan(change.before), np.isnan(change.after)
+        counts = was_blank.astype(float) - is_blank
+        sums = np.where(is_blank, 0, change.after).astype(float) - np.where(was_blank, 0, change.before)
+        np.add.at(self.item_counts_, change.item, counts)
+        np.add.at(self.item_sums_, change.item, sums)
+        self.counts_, self.sums_ = self.counts_ + counts.sum(axis=0), self.sums_ + sums.sum(axis=0)
+
+    def means(self, table: Table) -> Array:
+        """Each column's mean; the middle of its scale if it has no ratings."""
+        return np.where(self.counts_ > 0, self.sums_ / np.maximum(self.counts_, 1), (table.low + table.high) / 2)
+
+    def predict(self, table: Table, pairs: Pairs) -> Array:
+        """Ratings (pairs, 1 + criteria) for any pairs, known or not."""
+        means = self.means(table)
+        counts, sums = row_totals(pairs.profiles.rows)
+        values = (means + (sums - counts * means) / (counts + _DAMPING))[pairs.who]
+        counts, sums = self.item_counts_[pairs.item], self.item_sums_[pairs.item]
+        values += (pairs.item >= 0)[:, None] * (sums - counts * means) / (counts + _DAMPING)
+        if not self.counts_[0] and table.n_criteria:
+            values[:, 0] = table.on_overall_scale(values[:, 1:]).mean(axis=1)
+        return values
