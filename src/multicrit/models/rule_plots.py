@@ -1,0 +1,102 @@
+"""One figure of a set of fuzzy rules: membership functions, response surface and learning curve."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from multicrit.aggregators.rule_set import WORDS, Rule
+from multicrit.algorithms.sugeno import Sugeno
+from multicrit.compute import Array
+from multicrit.data.scales import Scale
+from multicrit.errors import MulticritError, require
+from multicrit.files import replacing
+from multicrit.models.fitted import Fitted
+from multicrit.models.rules import rule_sets
+
+_FORMATS = ("png", "svg", "pdf")
+_PANELS_A_ROW = 4
+_POINTS = 101
+
+
+def plot_format(path: str | os.PathLike[str]) -> str:
+    """The format that `path` asks for; fails early if the plot could not be drawn."""
+    require("matplotlib", "plot")
+    extension = Path(path).suffix.lower().removeprefix(".")
+    if extension not in _FORMATS:
+        raise MulticritError(f"Cannot draw to {path}. End its name in one of .{', .'.join(_FORMATS)}.")
+    return extension
+
+
+def plot_rules(fitted: Fitted, path: str | os.PathLike[str], cluster: int | None = None) -> None:
+    """Draw the whole data's rules, or one cluster's."""
+    extension = plot_format(path)
+    import matplotlib as mpl
+    from matplotlib.figure import Figure
+
+    rule_set = next(iter(rule_sets(fitted, cluster).values()))
+    scales, criteria = fitted.schema.scales, fitted.schema.criteria
+    rules = rule_set.as_given(scales)
+    panel_rows = -(-len(criteria) // _PANELS_A_ROW)
+    # A criterion's name is text, even if it holds dollar signs.
+    with mpl.rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
+        figure = Figure(figsize=(12, 5.2 + 2.3 * panel_rows), layout="constrained")
+        figure.suptitle(f"Fuzzy rules of {'all users' if cluster is None else f'cluster {cluster}'}", weight="bold")
+        above, below = figure.subfigures(2, 1, height_ratios=[0.8 + 2.3 * panel_rows, 4.4])
+        _draw_memberships(above, panel_rows, rules, rule_set.in_words(scales, criteria), scales, criteria)
+        surface, curve = below.subplots(1, 2)
+        _draw_surface(surface, rules, rule_set.support_, scales, criteria)
+        _draw_curve(curve, rule_set.curve_)
+        with replacing(path) as stream:
+            figure.savefig(stream, format=extension, dpi=120)
+
+
+def _levels(scales: Sequence[Scale]) -> Array:
+    """Evenly spaced values (points, criteria) over each criterion's scale."""
+    ends = [(scale.low, scale.high if scale.high > scale.low else scale.low + 1) for scale in scales[1:]]
+    return np.linspace(*np.transpose(ends), _POINTS)
+
+
+def _draw_memberships(
+    figure: Any, rows: int, rules: Sugeno, worded: list[Rule], scales: Sequence[Scale], criteria: Sequence[str]
+) -> None:
+    levels = _levels(scales)
+    memberships = rules.memberships(levels)
+    for column, name in enumerate(criteria):
+        axes = figure.add_subplot(rows, min(len(criteria), _PANELS_A_ROW), column + 1)
+        lines = axes.plot(levels[:, column], memberships[:, column, rules.terms[:, column]])
+        axes.set(xlabel=name, ylim=(0, 1.04), ylabel="" if column % _PANELS_A_ROW else "membership")
+        words = axes.secondary_xaxis("top")
+        words.set_xticks(np.linspace(*levels[[0, -1], column], len(WORDS)), WORDS, fontsize=7, color="dimgrey")
+    labels = [f"rule {rule.number}: overall {rule.outcome} ({rule.support:,.0f} reviews)" for rule in worded]
+    figure.legend(lines, labels, loc="outside lower center", ncols=3, frameon=False)
+
+
+def _draw_surface(axes: Any, rules: Sugeno, support: Array, scales: Sequence[Scale], criteria: Sequence[str]) -> None:
+    """The overall rating over the two criteria that move it most, with the others held at their typical values."""
+    levels, weights = _levels(scales), (support + 1e-9) / (support + 1e-9).sum()
+    if len(criteria) == 1:
+        axes.plot(levels, np.clip(rules.predict(levels), scales[0].low, scales[0].high))
+        axes.set(title="Response", xlabel=criteria[0], ylabel="overall")
+        return
+    across, up = np.argsort(-np.abs(weights @ rules.consequents[:, :-1]) * np.ptp(levels, axis=0))[:2]
+    points = np.tile(weights @ rules.prototypes(), (_POINTS, _POINTS, 1))
+    points[..., across], points[..., up] = np.meshgrid(levels[:, across], levels[:, up])
+    overall = np.clip(rules.predict(points.reshape(-1, len(criteria))), scales[0].low, scales[0].high)
+    filled = axes.contourf(levels[:, across], levels[:, up], overall.reshape(_POINTS, _POINTS), levels=12)
+    axes.figure.colorbar(filled, ax=axes, label="overall")
+    title = "Response surface" + (", other criteria at typical values" if len(criteria) > 2 else "")
+    axes.set(title=title, xlabel=criteria[across], ylabel=criteria[up])
+
+
+def _draw_curve(axes: Any, curve: Array) -> None:
+    axes.set(title="Learning curve", xlabel="epoch", ylabel="RMSE")
+    if not len(curve):
+        axes.text(0.5, 0.5, "Too few reviews to train on.", ha="center", transform=axes.transAxes)
+        return
+    axes.plot(np.arange(1, len(curve) + 1), curve, marker=".", label=["training", "checking"])
+    axes.axvline(curve[:, 1].argmin() + 1, color="grey", linestyle=":", label="epoch kept")
+    axes.locator_params(axis="x", integer=True)
+    axes.legend(frameon=False)
