@@ -1,19 +1,23 @@
 """User-neighbour prediction of all rating columns in one pass, with no user × user matrix.
 
-For each user asked about, one sweep over the raters of their items gives their similarity to everyone, in scratch
-space with a row for each user. It is used for that user's pairs and then cleared.
+For each user asked about, one sweep over the raters of their items gives their similarity to everyone they meet, in
+scratch space with a slot for each. It serves that user's pairs and is then cleared. Columns are worked on four at a
+time (see `lanes`); lanes past the last column hold whatever follows in memory, and their results are dropped.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from multicrit.algorithms import lanes
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Pairs, Rows, row_totals
 
 SIMILARITIES = ("pearson", "minimum", "mean", "manhattan", "euclidean", "chebyshev")
 _PEARSON, _MINIMUM, _MEAN, _MANHATTAN, _EUCLIDEAN, _CHEBYSHEV = range(len(SIMILARITIES))
-_PRODUCT, _OWN_SQUARE, _OTHER_SQUARE, _COMMON = range(4)
+# Where each of a slot's four sums begins. Distances use the first and the last.
+_PRODUCT, _OWN_SQUARE, _OTHER_SQUARE, _COMMON, _SUMS = range(0, 5 * lanes.WIDTH, lanes.WIDTH)
+_TINY = 1e-9
 
 # Unsigned indices spare the compiler a test for a negative index in the innermost loops.
 _index = np.uint64
@@ -28,215 +32,231 @@ class Options(NamedTuple):
     last: int
 
 
-def centres(rows: Rows, z_score: bool) -> tuple[Array, Array]:
-    """Each row's mean in each column (NaN if it has no rating there), and the unit that its deviations count in."""
+class _Scratch(NamedTuple):
+    slot: Array  # (users,): where a user who has been met is kept, from 1; slot 0 stays at similarity 0
+    met: Array  # (slots,): the user in each slot
+    sums: Array  # (groups of columns, slots, _SUMS)
+    similarity: Array  # (groups, slots, lanes)
+    top: Array  # (k, lanes): the highest similarities so far, in falling order
+
+
+def centres(rows: Rows, z_score: bool) -> Array:
+    """(rows, columns, twice, and padding): each row's means (NaN with no rating), then the units of its deviations."""
     counts, sums = row_totals(rows)
-    means = sums / np.where(counts > 0, counts, np.nan)
-    if not z_score:
-        return means, np.ones_like(means)
-    row, position = rows.entries()
-    squares = np.nan_to_num((rows.values[position] - means[row]) ** 2)
-    totals = np.stack([np.bincount(row, column, len(means)) for column in squares.T], axis=1)
-    return means, np.sqrt(totals / np.maximum(counts, 1))
+    columns = counts.shape[1]
+    result = np.ones((len(counts), 2 * columns + lanes.WIDTH - 1))
+    result[:, :columns] = sums / np.where(counts > 0, counts, np.nan)
+    if z_score:
+        row, position = rows.entries()
+        squares = np.nan_to_num((rows.values[position] - result[row, :columns]) ** 2)
+        totals = np.stack([np.bincount(row, column, len(counts)) for column in squares.T], axis=1)
+        result[:, columns : 2 * columns] = np.sqrt(totals / np.maximum(counts, 1))
+    return result
 
 
-def neighbour_deviations(
-    by_item: Rows, means: Array, units: Array, pairs: Pairs, own_means: Array, options: Options
+def predict_by_neighbours(
+    by_item: Rows, user_centres: Array, pairs: Pairs, own_centres: Array, options: Options
 ) -> tuple[Array, Array]:
-    """For each pair (u, i) and column: Σ s(u,v) · (r(v,i) − mean(v)) / unit(v) / Σ s(u,v), and the number of terms.
+    """mean(u) + unit(u) · Σ s(u,v) (r(v,i) − mean(v)) / unit(v) / Σ s(u,v) for each pair (u, i), and the count of v.
 
-    The sums run over the k raters v of i with the highest positive similarity. Raters tied for the last place share
-    it equally, so the order of users never matters. `means` and `units` are (users, columns), `own_means` is
-    (profiles, columns), and the results are (pairs, columns), with NaN and 0 where there is no neighbour.
+    The sums run over the k other raters v of i with the highest positive similarity. Raters tied for the last place
+    share it equally, so the order of users never matters. `user_centres` and `own_centres` are the `centres` of all
+    users and of the profiles. The results are (pairs, columns), with NaN and 0 where there is no neighbour.
     """
-    deviations = np.full((len(pairs.who), means.shape[1]), np.nan)
-    support = np.zeros_like(deviations)
-    width = options.last - options.first
-    sums, similarity = np.zeros((len(means), width, 4)), np.zeros((len(means), width), np.float32)
-    own = pairs.profiles.code, pairs.profiles.rows, own_means, pairs.bounds(), pairs.item
-    _predict(by_item, means, units, *own, options, sums, similarity, deviations, support)
-    return deviations, support
+    columns, users = by_item.values.shape[1], len(user_centres)
+    groups = -(-(options.last - options.first) // lanes.WIDTH)
+    scratch = _Scratch(
+        np.zeros(users, np.int32),
+        np.empty(users + 2, np.int32),
+        lanes.zeros(groups, users + 1, _SUMS),
+        lanes.zeros(groups, users + 1, lanes.WIDTH),
+        lanes.zeros(min(options.k, users), lanes.WIDTH),
+    )
+    deviations, support = np.zeros((2, len(pairs.who), columns + lanes.WIDTH))
+    own = pairs.profiles.code, pairs.profiles.rows, own_centres
+    _predict(by_item, user_centres, *own, pairs.bounds(), pairs.item, options, scratch, deviations, support)
+    support[:, options.last :] = 0
+    support = support[:, :columns]
+    means, units = own_centres[pairs.who, :columns], own_centres[pairs.who, columns : 2 * columns]
+    return np.where(support > 0, means + units * deviations[:, :columns], np.nan), support
 
 
-@kernel
+@kernel(_nrt=False)
 def _predict(
     by_item: Rows,
-    means: Array,
-    units: Array,
+    user_centres: Array,
     codes: Array,
     own: Rows,
-    own_means: Array,
+    own_centres: Array,
     bounds: Array,
     items: Array,
     options: Options,
-    sums: Array,
-    similarity: Array,
+    scratch: _Scratch,
     deviations: Array,
     support: Array,
 ) -> None:
-    met = np.empty(len(means) + 1, np.int32)
-    is_met = np.zeros(len(means), np.uint8)
-    heap = np.empty(options.k, np.float32)
-    rated = np.empty(1024, np.float32)
+    slot, met = scratch.slot, scratch.met
     for who in range(len(bounds) - 1):
         if bounds[who] == bounds[who + 1]:
             continue
-        n_met = 0
+        slots = 1
         for review in range(own.start[who], own.stop[who]):
-            start = by_item.start[own.other[review]]
-            stop = min(by_item.stop[own.other[review]], start + options.candidates)
-            for position in range(_index(start), _index(stop)):
+            start, stop = _raters(by_item, own.other[review], options)
+            for position in range(start, stop):
                 rater = _index(by_item.other[position])
-                met[_index(n_met)] = rater
-                n_met += 1 - is_met[rater]
-                is_met[rater] = 1
-            if options.similarity < _MANHATTAN:
-                _add_products(by_item, start, stop, means, own.values[review], own_means[who], options, sums)
-            else:
-                _add_distances(by_item, start, stop, own.values[review], options, sums)
-        _finish_similarities(met[:n_met], options, sums, similarity)
+                is_new = slot[rater] == 0
+                met[_index(slots)] = rater
+                slot[rater] += is_new * slots
+                slots += is_new
+            if options.similarity >= _MANHATTAN:
+                _add_distances(by_item, start, stop, own.values[review], options, scratch)
+                continue
+            for group in range(len(scratch.sums)):
+                column = options.first + group * lanes.WIDTH
+                mine = lanes.load(own.values[review], column) - lanes.load(own_centres[who], column)
+                _add_products(by_item, start, stop, column, user_centres, mine, slot, scratch.sums[group])
+        _finish_similarities(slots, options, scratch)
         if codes[who] >= 0:
-            similarity[codes[who]] = 0
+            slot[codes[who]] = 0
         for pair in range(bounds[who], bounds[who + 1]):
-            start = by_item.start[items[pair]]
-            stop = min(by_item.stop[items[pair]], start + options.candidates)
-            if stop - start > len(rated):
-                rated = np.empty(2 * (stop - start), np.float32)
-            for column in range(options.first, options.last):
-                deviations[pair, column], support[pair, column] = _weighted_deviation(
-                    by_item, start, stop, column, column - options.first, similarity, means, units, heap, rated
+            start, stop = _raters(by_item, items[pair], options)
+            for group in range(len(scratch.sums)):
+                column, similarity = options.first + group * lanes.WIDTH, scratch.similarity[group]
+                cut_off = _kth_highest(by_item, start, stop, column, slot, similarity, scratch.top)
+                deviation, count = _weighted_deviation(
+                    by_item, start, stop, column, user_centres, slot, similarity, cut_off, options.k
                 )
-        for rater in met[:n_met]:
-            is_met[rater] = 0
-            for lane in range(similarity.shape[1]):
-                similarity[rater, lane] = 0
+                lanes.store(deviations[pair], column, deviation)
+                lanes.store(support[pair], column, count)
+        for used in range(1, slots):
+            slot[met[used]] = 0
 
 
-@kernel
+@kernel(_nrt=False)
+def _raters(by_item: Rows, item: int, options: Options) -> tuple[np.uint64, np.uint64]:
+    return _index(by_item.start[item]), _index(min(by_item.stop[item], by_item.start[item] + options.candidates))
+
+
+@kernel(_nrt=False)
 def _add_products(
-    by_item: Rows, start: int, stop: int, means: Array, own: Array, own_means: Array, options: Options, sums: Array
+    by_item: Rows, start: int, stop: int, column: int, user_centres: Array, mine: Array, slot: Array, sums: Array
 ) -> None:
-    """Add one item's share of the Pearson sums (users, columns, 4) between one user and each of its raters."""
-    for lane in range(_index(options.last - options.first)):
-        column = lane + _index(options.first)
-        mine = own[column] - own_means[column]
-        if np.isnan(mine):
-            continue
-        for position in range(_index(start), _index(stop)):
-            rater = _index(by_item.other[position])
-            theirs = by_item.values[position, column] - means[rater, column]
-            if not np.isnan(theirs):
-                sums[rater, lane, _PRODUCT] += mine * theirs
-                sums[rater, lane, _OWN_SQUARE] += mine * mine
-                sums[rater, lane, _OTHER_SQUARE] += theirs * theirs
-                sums[rater, lane, _COMMON] += 1
+    """Add one item's share of the Pearson sums between a user, whose deviations are `mine`, and each of its raters."""
+    my_square, one = mine * mine, lanes.repeat(1.0)
+    for position in range(start, stop):
+        rater = _index(by_item.other[position])
+        theirs = lanes.load(by_item.values[position], column) - lanes.load(user_centres[rater], column)
+        product, row = mine * theirs, sums[_index(slot[rater])]
+        # A product equals itself unless either rating is blank.
+        lanes.store(row, _PRODUCT, lanes.load(row, _PRODUCT) + lanes.if_equal(product, product, product))
+        lanes.store(row, _OWN_SQUARE, lanes.load(row, _OWN_SQUARE) + lanes.if_equal(product, product, my_square))
+        lanes.store(
+            row, _OTHER_SQUARE, lanes.load(row, _OTHER_SQUARE) + lanes.if_equal(product, product, theirs * theirs)
+        )
+        lanes.store(row, _COMMON, lanes.load(row, _COMMON) + lanes.if_equal(product, product, one))
 
 
-@kernel
-def _add_distances(by_item: Rows, start: int, stop: int, own: Array, options: Options, sums: Array) -> None:
+@kernel(_nrt=False)
+def _add_distances(by_item: Rows, start: int, stop: int, own: Array, options: Options, scratch: _Scratch) -> None:
     """Add the distance between one user's review of an item and each other rater's, over the columns both gave."""
     for position in range(start, stop):
-        distance, compared = 0.0, False
+        distance, compared = 0.0, 0.0
         for column in range(options.first, options.last):
             gap = abs(np.float64(by_item.values[position, column]) - own[column])
             if not np.isnan(gap):
-                compared = True
+                compared = 1.0
                 if options.similarity == _CHEBYSHEV:
                     distance = max(distance, gap)
                 else:
                     distance += gap * gap if options.similarity == _EUCLIDEAN else gap
-        sums[by_item.other[position], 0, _PRODUCT] += (
-            np.sqrt(distance) if options.similarity == _EUCLIDEAN else distance
-        )
-        sums[by_item.other[position], 0, _COMMON] += compared
+        row = scratch.sums[0, scratch.slot[by_item.other[position]]]
+        row[_PRODUCT] += np.sqrt(distance) if options.similarity == _EUCLIDEAN else distance
+        row[_COMMON] += compared
 
 
-@kernel
-def _finish_similarities(met: Array, options: Options, sums: Array, similarity: Array) -> None:
+@kernel(_nrt=False)
+def _finish_similarities(slots: int, options: Options, scratch: _Scratch) -> None:
     """Turn the sums of the users met into similarities, and clear them.
 
     Pearson is Σxy / √(Σx² Σy²), times n / (n + shrinkage) for n items in common; a mean distance d gives 1 / (1 + d).
-    Rounding to float32 makes equal similarities tie whatever order they were summed in.
+    Rounding to single precision makes equal similarities tie, whatever order they were summed in.
     """
-    for at in range(len(met)):
-        rater = _index(met[at])
-        lowest, total, defined = 1.0, 0.0, 0
-        for lane in range(_index(sums.shape[1])):
-            product, common = sums[rater, lane, _PRODUCT], sums[rater, lane, _COMMON]
-            lengths = sums[rater, lane, _OWN_SQUARE] * sums[rater, lane, _OTHER_SQUARE]
+    sums, similarity = scratch.sums, scratch.similarity
+    zero, tiny, shrinkage = lanes.repeat(0.0), lanes.repeat(_TINY), lanes.repeat(options.shrinkage)
+    for used in range(_index(1), _index(slots)):
+        for group in range(_index(len(sums))):
+            row = sums[group, used]
+            product, common = lanes.load(row, _PRODUCT), lanes.load(row, _COMMON)
             if options.similarity >= _MANHATTAN:
-                value = common / (common + product) if common else 0.0
+                value = lanes.if_above(common, zero, common / (common + product))
             else:
-                value = product / np.sqrt(lengths) if abs(product) > 1e-9 else 0.0
+                lengths = lanes.sqrt(lanes.load(row, _OWN_SQUARE) * lanes.load(row, _OTHER_SQUARE))
+                value = lanes.if_above(product * product, tiny * tiny, product / lengths)
             if options.shrinkage:
-                value *= common / (common + options.shrinkage)
-            similarity[rater, lane] = value
-            if common:
-                lowest, total, defined = min(lowest, value), total + value, defined + 1
-            for part in range(4):
-                sums[rater, lane, part] = 0
-        if options.similarity != _PEARSON and defined:
-            combined = lowest if options.similarity == _MINIMUM else total / defined
-            for lane in range(_index(sums.shape[1])):
-                similarity[rater, lane] = combined if combined > 1e-9 else 0.0
+                value = value * common / (common + shrinkage)
+            lanes.store(similarity[group, used], 0, lanes.to_single(value))
+        if options.similarity != _PEARSON:
+            lowest, total, defined = 1.0, 0.0, 0
+            for at in range(options.last - options.first):
+                group, lane = divmod(at, lanes.WIDTH)
+                if sums[group, used, _COMMON + lane]:
+                    one = similarity[group, used, lane]
+                    lowest, total, defined = min(lowest, one), total + one, defined + 1
+            combined = 0.0 if not defined else lowest if options.similarity == _MINIMUM else total / defined
+            for group in range(_index(len(sums))):
+                lanes.store(similarity[group, used], 0, lanes.to_single(lanes.repeat(combined)))
+        for group in range(_index(len(sums))):
+            for part in range(0, _SUMS, lanes.WIDTH):
+                lanes.store(sums[group, used], part, zero)
 
 
-@kernel
+@kernel(_nrt=False)
+def _kth_highest(
+    by_item: Rows, start: int, stop: int, column: int, slot: Array, similarity: Array, top: Array
+) -> Array:
+    """In each lane, the k-th highest similarity of an item's raters; just above 0 if fewer than k are positive."""
+    cut_off = lanes.repeat(_TINY)
+    if stop - start <= len(top):
+        return cut_off
+    for place in range(len(top)):
+        lanes.store(top, place * lanes.WIDTH, cut_off)
+    for position in range(start, stop):
+        rating = lanes.load(by_item.values[position], column)
+        value = lanes.if_equal(rating, rating, lanes.load(similarity[_index(slot[_index(by_item.other[position])])], 0))
+        if lanes.any_above(value, cut_off):
+            for place in range(len(top)):
+                held = lanes.load(top, place * lanes.WIDTH)
+                cut_off, value = lanes.higher(value, held), lanes.lower(value, held)
+                lanes.store(top, place * lanes.WIDTH, cut_off)
+    return cut_off
+
+
+@kernel(_nrt=False)
 def _weighted_deviation(
     by_item: Rows,
     start: int,
     stop: int,
     column: int,
-    lane: int,
+    user_centres: Array,
+    slot: Array,
     similarity: Array,
-    means: Array,
-    units: Array,
-    heap: Array,
-    rated: Array,
-) -> tuple[float, int]:
-    """One item's weighted mean deviation in one column, and the number of neighbours."""
-    count = _index(stop - start)
-    for at in range(count):
-        position = _index(start) + at
-        blank = np.isnan(by_item.values[position, _index(column)])
-        rated[at] = 0 if blank else similarity[_index(by_item.other[position]), _index(lane)]
-    cut_off = _kth_highest(rated[:count], heap)
-    above_sum = above_weight = tied_sum = 0.0
-    above = tied = 0
-    for at in range(count):
-        if rated[at] >= cut_off:
-            position = _index(start) + at
-            rater = _index(by_item.other[position])
-            unit = units[rater, column]
-            deviation = (by_item.values[position, column] - means[rater, column]) / unit if unit else 0.0
-            if rated[at] > cut_off:
-                above_sum, above_weight, above = above_sum + rated[at] * deviation, above_weight + rated[at], above + 1
-            else:
-                tied_sum, tied = tied_sum + deviation, tied + 1
-    places = min(len(heap) - above, tied)
-    total = above_sum + (cut_off * places * tied_sum / tied if tied else 0.0)
-    return total / (above_weight + np.float64(cut_off) * places), above + places
-
-
-@kernel
-def _kth_highest(values: Array, heap: Array) -> float:
-    """The k-th highest value for k = len(heap), or the smallest positive number if fewer are positive."""
-    size = _index(len(heap))
-    lowest = np.float32(1e-30)
-    if len(values) <= len(heap):
-        return lowest
-    for at in range(size):
-        heap[at] = lowest
-    for at in range(_index(len(values))):
-        value = values[at]
-        if value > heap[0]:
-            parent, child = _index(0), _index(1)
-            while child < size:
-                sibling = min(child + _index(1), size - _index(1))
-                child = child + _index(heap[sibling] < heap[child])
-                if heap[child] >= value:
-                    break
-                heap[parent] = heap[child]
-                parent, child = child, _index(2) * child + _index(1)
-            heap[parent] = value
-    return heap[0]
+    cut_off: Array,
+    k: int,
+) -> tuple[Array, Array]:
+    """In each lane, the weighted mean deviation of an item's raters from `cut_off` up, and how many count."""
+    zero, one = lanes.repeat(0.0), lanes.repeat(1.0)
+    total = weight = above = tied_total = tied = zero
+    for position in range(start, stop):
+        rater = _index(by_item.other[position])
+        rating, centre = lanes.load(by_item.values[position], column), user_centres[rater]
+        value = lanes.if_equal(rating, rating, lanes.load(similarity[_index(slot[rater])], 0))
+        unit = lanes.load(centre, by_item.values.shape[1] + column)
+        deviation = lanes.if_above(unit, zero, (rating - lanes.load(centre, column)) / unit)
+        total = total + lanes.if_above(value, cut_off, value * deviation)
+        weight = weight + lanes.if_above(value, cut_off, value)
+        above = above + lanes.if_above(value, cut_off, one)
+        tied_total = tied_total + lanes.if_equal(value, cut_off, deviation)
+        tied = tied + lanes.if_equal(value, cut_off, one)
+    places = lanes.lower(lanes.repeat(k) - above, tied)
+    total = total + cut_off * places * tied_total / lanes.higher(tied, one)
+    return total / (weight + cut_off * places), above + places

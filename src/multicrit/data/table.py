@@ -8,6 +8,8 @@ import numpy as np
 from multicrit.compute import Array, in_parallel, kernel
 from multicrit.data.scales import Scale
 
+_PADDING = 16  # rows kept free at the end of a pool, since kernels read four columns at a time
+
 
 class Rows(NamedTuple):
     """Sparse rows, which can go straight into a kernel. Row r is the positions `start[r]:stop[r]`, sorted by `other`.
@@ -103,7 +105,7 @@ def _scatter(row: Array, other: Array, values: Array, source: Array, count: int)
 
 def _empty_rows(room: Array, columns: int) -> Rows:
     start = np.cumsum(room, dtype=np.int64) - room
-    pool = int(room.sum()) * 5 // 4 + 64  # spare room costs no memory until it is written
+    pool = int(room.sum()) * 5 // 4 + _PADDING  # spare room costs no memory until it is written
     return Rows(start, start.copy(), np.zeros(pool, np.int32), np.zeros((pool, columns), np.float32))
 
 
@@ -273,7 +275,7 @@ def _put(
         code = row[review]
         length = rows.stop[code] - rows.start[code]
         if rows.stop[code] == limit[code]:
-            if used + 2 * length + 2 > len(rows.other):
+            if used + 2 * length + 2 + _PADDING > len(rows.other):
                 return review, used
             _move(rows, rows.start[code], used, length)
             rows.start[code], rows.stop[code], limit[code] = used, used + length, used + 2 * length + 2

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from multicrit.algorithms.neighbours import SIMILARITIES, Options, centres, neighbour_deviations
+from multicrit.algorithms.neighbours import SIMILARITIES, Options, centres, predict_by_neighbours
 from multicrit.data.table import Change, Pairs, Table
 from multicrit.parts import Amount, Count, Names, Notes
 from multicrit.predictors.base import Estimate, Predictor
@@ -30,22 +30,21 @@ class Neighbours(Predictor):
     similarity: Literal["pearson", "minimum", "mean", "manhattan", "euclidean", "chebyshev"] = "pearson"
     columns: Literal["criteria", "overall", "all"] = "all"
 
-    per_user = ("means_", "units_")
+    per_user = ("centres_",)
 
     def fit(self, table: Table, seed: int) -> None:
-        self.means_, self.units_ = centres(table.by_user, self.z_score)
+        self.centres_ = centres(table.by_user, self.z_score)
 
     def update(self, table: Table, change: Change) -> None:
-        self.means_[change.users], self.units_[change.users] = centres(table.by_user.pick(change.users), self.z_score)
+        self.centres_[change.users] = centres(table.by_user.pick(change.users), self.z_score)
 
     def predict(self, table: Table, pairs: Pairs) -> Estimate:
         first = int(self.columns == "criteria" and table.n_criteria > 0)
         last = 1 if self.columns == "overall" else 1 + table.n_criteria
         similarity = SIMILARITIES.index(self.similarity)
         options = Options(int(self.k), similarity, float(self.shrinkage), int(self.candidates or 2**31), first, last)
-        means, units = centres(pairs.profiles.rows, self.z_score)
-        deviations, support = neighbour_deviations(table.by_item, self.means_, self.units_, pairs, means, options)
-        return Estimate(means[pairs.who] + units[pairs.who] * deviations, support)
+        own_centres = centres(pairs.profiles.rows, self.z_score)
+        return Estimate(*predict_by_neighbours(table.by_item, self.centres_, pairs, own_centres, options))
 
     def describe(self, table: Table, pair: Pairs, names: Names) -> Notes:
         support = self.predict(table, pair).support[0]
