@@ -102,10 +102,12 @@ def rank_in_blocks(fitted: Fitted, profiles: Profiles, request: Request) -> Iter
 
 def _rank(fitted: Fitted, profiles: Profiles, request: Request, shortlisted: bool) -> Columns:
     table, method = fitted.table, fitted.method
-    pairs = method.shortlist(table, profiles, request) if shortlisted else _unseen(profiles, request.allowed)
+    pairs, prior = (
+        method.shortlist(table, profiles, request) if shortlisted else (_unseen(profiles, request.allowed), None)
+    )
     estimate = method.estimate(table, pairs)
     shift = 0.0 if request.tilt is None else (table.on_overall_scale(estimate.values[:, 1:]) * request.tilt).sum(axis=1)
-    score = method.score(table, pairs, estimate, shift, request.by_rating)
+    score = method.score(table, pairs, estimate, shift, request.by_rating, prior)
     if request.minimum is None:
         passing = np.arange(len(score))
     else:

@@ -48,15 +48,20 @@ class Method(Part):
         """How many items for each user `shortlist` gives, or None if every allowed item must be scored."""
         return None
 
-    def shortlist(self, table: Table, profiles: Profiles, request: Request) -> Pairs:
-        """Each user's most promising items among the allowed and unseen.
+    def shortlist(self, table: Table, profiles: Profiles, request: Request) -> tuple[Pairs, Array]:
+        """Each user's most promising items among the allowed and unseen, and a number for each that `score` gets back.
 
         A user for whom fewer than `request.n` pass the minimums is scored on every allowed item instead.
         """
         raise NotImplementedError
 
-    def score(self, table: Table, pairs: Pairs, estimate: Estimate, shift: Array | float, by_rating: bool) -> Array:
-        """What lists are ranked by. `shift` is how far the caller's weights move each overall rating."""
+    def score(
+        self, table: Table, pairs: Pairs, estimate: Estimate, shift: Array | float, by_rating: bool, prior: Array | None
+    ) -> Array:
+        """What lists are ranked by. `shift` is how far the caller's weights move each overall rating.
+
+        `prior` comes from `shortlist`, and is None where every allowed item is being scored.
+        """
         return estimate.values[:, 0] + shift
 
     def account(self, table: Table, pair: Pairs, estimate: Estimate, names: Names) -> Account:
