@@ -4,11 +4,10 @@ Numba vectorises long loops, but not the same few operations on a few columns at
 LLVM's portable vector type, so they are right on any processor. Use them only inside kernels; `+ - * /` work too.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
-
-import math
 
 import numpy as np
 from llvmlite import ir
