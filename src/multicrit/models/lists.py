@@ -106,7 +106,7 @@ def _rank(fitted: Fitted, profiles: Profiles, request: Request, shortlisted: boo
         method.shortlist(table, profiles, request) if shortlisted else (_unseen(profiles, request.allowed), None)
     )
     estimate = method.estimate(table, pairs)
-    shift = 0.0 if request.tilt is None else (table.on_overall_scale(estimate.values[:, 1:]) * request.tilt).sum(axis=1)
+    shift = 0.0 if request.tilt is None else method.shift(table, estimate, request.tilt)
     score = method.score(table, pairs, estimate, shift, request.by_rating, prior)
     if request.minimum is None:
         passing = np.arange(len(score))

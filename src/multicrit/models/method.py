@@ -55,10 +55,14 @@ class Method(Part):
         """
         raise NotImplementedError
 
+    def shift(self, table: Table, estimate: Estimate, tilt: Array) -> Array:
+        """How far the caller's weights move each overall rating."""
+        return (table.on_overall_scale(estimate.values[:, 1:]) * tilt).sum(axis=1)
+
     def score(
         self, table: Table, pairs: Pairs, estimate: Estimate, shift: Array | float, by_rating: bool, prior: Array | None
     ) -> Array:
-        """What lists are ranked by. `shift` is how far the caller's weights move each overall rating.
+        """What lists are ranked by. `shift` is 0.0 where the caller gave no weights.
 
         `prior` comes from `shortlist`, and is None where every allowed item is being scored.
         """

@@ -1,0 +1,281 @@
+"""Which items a user's neighbours have reviewed, found by two hops over the live table. Nothing is fitted.
+
+    overlap(u, v) = Σ over items j that both reviewed: item_weight[j] × (1 + agreement(u, v, j))
+    closeness(u, v) = overlap(u, v) × user_weight[v]
+    vote(u, i) ∝ Σ over the closest neighbours v who reviewed i: closeness(u, v)^1.5
+
+A user's votes sum to 1 over the items that they have not reviewed. The work for one user is bounded by VISITS and by the
+rows of NEIGHBOURS users, whatever the size of the table.
+"""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from multicrit.compute import Array, kernel
+from multicrit.data.table import Rows
+
+NEIGHBOURS = 400
+VISITS = 8000  # reviews read in search of neighbours
+FEW_RATERS = 32  # ratings are compared only on items this rare, where it costs little
+AGREEMENT = 3.0  # the bonus for identical ratings
+HALF_AGREEMENT = 0.02  # the mean difference, as a share of the scales, that halves the bonus
+
+
+class Graph(NamedTuple):
+    """The table, and how much each of its users and items counts."""
+
+    by_user: Rows
+    by_item: Rows
+    user_weight: Array  # float32 (users,)
+    item_weight: Array  # float32 (items,)
+    span: Array  # float64 (columns,)
+
+
+class Tally(NamedTuple):
+    """A sparse sum. `totals` is by code, and zero between uses; `codes` lists those that were added to."""
+
+    totals: Array  # float32
+    codes: Array  # uint32, as unsigned indices need no check for wrapping around
+    keys: Array  # float32, beside `codes`: what to choose among them by
+
+
+def user_weights(counts: Array) -> Array:
+    """Sharing an item with someone who reviews everything says little; someone with one review has nothing to add."""
+    return np.where(counts > 1, (counts + 5.0) ** -0.75, 0).astype(np.float32)
+
+
+def item_weights(counts: Array) -> Array:
+    return ((counts + 1.0) ** -0.25).astype(np.float32)
+
+
+_scratch = threading.local()
+
+
+def _tallies(graph: Graph) -> tuple[Tally, Tally]:
+    """This thread's tallies of users and of items. They are kept, because clearing new ones would outweigh one query."""
+    size = max(len(graph.user_weight), len(graph.item_weight)) + 1
+    if getattr(_scratch, "size", 0) < size:
+        dtypes = np.float32, np.uint32, np.float32
+        _scratch.tallies = tuple(Tally(*(np.zeros(2 * size, dtype) for dtype in dtypes)) for _ in range(2))
+        _scratch.size = 2 * size
+    return _scratch.tallies
+
+
+def votes_for(graph: Graph, rows: Rows, bounds: Array, item: Array) -> Array:
+    """The votes of row r's neighbours for the items `item[bounds[r]:bounds[r + 1]]`; 0 for the item -1."""
+    vote = np.zeros(len(item), np.float32)
+    _look_up(graph, rows, bounds, item, vote, *_tallies(graph))
+    return vote
+
+
+def shortlists(graph: Graph, rows: Rows, size: int, allowed: Array) -> tuple[Array, Array]:
+    """For each row, the unseen allowed items with the most vote × item_weight, and their votes: both (rows, size).
+
+    Where too few have a vote, those with the most reviews fill the list, and after them the item -1.
+    """
+    item, vote = np.full((len(rows.start), size), -1, np.int32), np.zeros((len(rows.start), size), np.float32)
+    popular, done = np.empty(0, np.int32), 0
+    while (done := _shortlist(graph, rows, allowed, popular, done, item, vote, *_tallies(graph))) < len(item):
+        # This row is the first that needs so many popular items. Most queries need none, and skip this scan.
+        popular = _most_reviewed(graph.by_item, allowed, 2 * (size + rows.stop[done] - rows.start[done]))
+    return item, vote
+
+
+def _most_reviewed(by_item: Rows, allowed: Array, count: int) -> Array:
+    """The `count` allowed items with the most reviews, in that order and then by code; padded with -1."""
+    items = np.flatnonzero(allowed)
+    order = ((by_item.start - by_item.stop)[items] << 32) + items
+    if len(order) > count:
+        order = np.partition(order, count)[:count]
+    popular = np.full(count, -1, np.int32)
+    popular[: len(order)] = np.sort(order) & 0xFFFFFFFF
+    return popular
+
+
+def credit(graph: Graph, row: Rows, item: int) -> tuple[Array, int]:
+    """Each of one row's reviews' share of the vote for `item`, and the number of neighbours who cast it.
+
+    A neighbour's vote is divided among the shared items as they make up the overlap.
+    """
+    users, _ = _tallies(graph)
+    count = _find_neighbours(graph, row, 0, users)
+    neighbours, closeness = users.codes[:count].copy(), users.keys[:count].astype(float)
+    voted = np.isin(neighbours, graph.by_item.other[graph.by_item.start[item] : graph.by_item.stop[item]])
+    voters = neighbours[voted]
+    vote_per_overlap = np.sqrt(closeness[voted]) * graph.user_weight[voters]
+    visits = _plan_visits(graph.by_item, row.other[row.start[0] : row.stop[0]])
+    shares = np.zeros(len(visits))
+    for review in np.flatnonzero(visits):
+        count = _add_overlap(graph, row, row.start[0] + review, visits[review], users, 0)
+        shares[review] = users.totals[voters] @ vote_per_overlap
+        users.totals[users.codes[:count]] = 0
+    return shares / (shares.sum() or 1), len(voters)
+
+
+@kernel
+def _add(tally: Tally, count: int, codes: Array, amount: np.float32) -> int:
+    """Add a positive amount to each code's total. Takes and returns the number of codes listed."""
+    totals, listed, end = tally.totals, tally.codes, np.uint64(count)
+    for at in range(len(codes)):
+        code = np.uint32(codes[at])
+        listed[end] = code
+        end += np.uint64(totals[code] == 0)  # no branch, as half of them would be mispredicted
+        totals[code] += amount
+    return np.int64(end)  # type: ignore[return-value]
+
+
+@kernel
+def _keep_largest(tally: Tally, count: int, most: int) -> int:
+    """Swap the `most` largest positive keys, with their codes, to the front; of equals, the first. Returns how many.
+
+    Non-negative floats sort as their bits do, so the cut-off is found by bisection, each step a vectorised count.
+    """
+    codes, bits = tally.codes, tally.keys.view(np.int32)
+    low, high, ties = 0, 0x7F800000, 0  # at most `most` keys are above `high`
+    while low < high:
+        middle, above = np.int32((low + high) // 2), np.int32(0)
+        for at in range(count):
+            above = np.int32(above + (bits[at] > middle))
+        if above > most:
+            low = middle + 1
+        else:
+            high, ties = middle, most - above
+            if not ties:
+                break
+    kept = 0
+    for at in range(count):
+        if bits[at] >= high and (bits[at] > high or (ties > 0 and high > 0)):
+            ties -= bits[at] == high
+            codes[kept], codes[at] = codes[at], codes[kept]
+            bits[kept], bits[at] = bits[at], bits[kept]
+            kept += 1
+    return kept
+
+
+@kernel
+def _plan_visits(by_item: Rows, items: Array) -> Array:
+    """How many of each item's raters to visit: VISITS in all, spent on the rarest items first (to a factor of 2)."""
+    visits = np.zeros(len(items), np.int64)
+    left, waiting, limit = VISITS, len(items), FEW_RATERS
+    while left and waiting:
+        waiting = 0
+        for at in range(len(items)):
+            raters = by_item.stop[items[at]] - by_item.start[items[at]]
+            if raters > limit:
+                waiting += 1
+            elif not visits[at]:
+                visits[at] = min(raters, left)
+                left -= visits[at]
+        limit *= 2
+    return visits
+
+
+@kernel
+def _add_overlap(graph: Graph, rows: Rows, review: int, visits: int, users: Tally, count: int) -> int:
+    """Add the overlap through the review at this position of `rows`, for the last `visits` raters of its item."""
+    item, by_item = rows.other[review], graph.by_item
+    stop, weight = by_item.stop[item], graph.item_weight[item]
+    count = _add(users, count, by_item.other[stop - visits : stop], weight)
+    if stop - by_item.start[item] > FEW_RATERS:
+        return count
+    own, departures = rows.values[review], 0
+    for rating in own:
+        departures += abs(rating - own[0]) > 0
+    # Reviews that give everything the same mark agree too easily.
+    bonus = weight * AGREEMENT * min(departures, 2) / 2
+    for position in range(stop - visits, stop if departures else 0):
+        distance, compared = 0.0, 0
+        for column in range(len(own)):
+            difference = abs(own[column] - by_item.values[position, column])
+            if not np.isnan(difference):
+                distance += difference / graph.span[column]
+                compared += 1
+        if compared:
+            users.totals[by_item.other[position]] += bonus / (1 + distance / compared / HALF_AGREEMENT)
+    return count
+
+
+@kernel
+def _find_neighbours(graph: Graph, rows: Rows, row: int, users: Tally) -> int:
+    """List a row's neighbours in `users.codes`, and their closeness in `users.keys`. Returns how many there are."""
+    visits = _plan_visits(graph.by_item, rows.other[rows.start[row] : rows.stop[row]])
+    count = np.int64(0)
+    for review in range(len(visits)):
+        if visits[review]:
+            count = _add_overlap(graph, rows, rows.start[row] + review, visits[review], users, count)
+    totals, codes, keys = users
+    for at in range(count):
+        keys[at] = totals[codes[at]] * graph.user_weight[codes[at]]
+        totals[codes[at]] = 0
+    return _keep_largest(users, count, np.int64(NEIGHBOURS))
+
+
+@kernel
+def _cast_votes(graph: Graph, rows: Rows, row: int, users: Tally, items: Tally) -> tuple[int, float]:
+    """Tally the votes for a row's unseen items. Returns the number of items listed, and what makes the votes sum to 1."""
+    by_user, count, cast = graph.by_user, np.int64(0), 0.0
+    for at in range(_find_neighbours(graph, rows, row, users)):
+        reviewed = by_user.other[by_user.start[users.codes[at]] : by_user.stop[users.codes[at]]]
+        vote = users.keys[at] * np.sqrt(users.keys[at])
+        count = _add(items, count, reviewed, vote)
+        cast += vote * len(reviewed)
+    for position in range(rows.start[row], rows.stop[row]):
+        cast -= items.totals[rows.other[position]]
+        items.totals[rows.other[position]] = 0
+    return count, 1 / max(cast, 1e-9)
+
+
+@kernel
+def _clear(tally: Tally, count: int) -> None:
+    for at in range(count):
+        tally.totals[tally.codes[at]] = 0
+
+
+@kernel
+def _look_up(graph: Graph, rows: Rows, bounds: Array, item: Array, vote: Array, users: Tally, items: Tally) -> None:
+    for row in range(len(rows.start)):
+        if bounds[row] < bounds[row + 1]:
+            count, scale = _cast_votes(graph, rows, row, users, items)
+            for pair in range(bounds[row], bounds[row + 1]):
+                if item[pair] >= 0:
+                    vote[pair] = items.totals[item[pair]] * scale
+            _clear(items, count)
+
+
+@kernel
+def _shortlist(
+    graph: Graph,
+    rows: Rows,
+    allowed: Array,
+    popular: Array,
+    first: int,
+    item: Array,
+    vote: Array,
+    users: Tally,
+    items: Tally,
+) -> int:
+    """Write the shortlists from row `first` on. Returns the row that `popular` is too short for, or else the end."""
+    (totals, codes, keys), size = items, item.shape[1]
+    for row in range(first, len(item)):
+        count, scale = _cast_votes(graph, rows, row, users, items)
+        for at in range(count):
+            keys[at] = totals[codes[at]] * graph.item_weight[codes[at]] * allowed[codes[at]]
+        kept = _keep_largest(items, count, size)
+        for at in range(kept):
+            item[row, at], vote[row, at] = codes[at], totals[codes[at]] * scale
+        if kept < size:
+            seen = rows.other[rows.start[row] : rows.stop[row]]
+            if len(popular) < size + len(seen):
+                _clear(items, count)
+                return row
+            count = _add(items, count, seen, np.float32(1))
+            for filler in popular:
+                if filler < 0 or kept == size:
+                    break
+                if totals[filler] == 0:
+                    item[row, kept] = filler
+                    kept += 1
+        _clear(items, count)
+    return len(item)
