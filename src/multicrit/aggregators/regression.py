@@ -1,0 +1,88 @@
+"""The overall rating as a least-squares linear function of the criteria."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from multicrit.aggregators.base import Aggregator
+from multicrit.aggregators.linear import examples, fit_each, formula, overall_from
+from multicrit.compute import Array, in_parallel
+from multicrit.data.table import Change, Pairs, Rows, Table
+from multicrit.parts import Amount, Names, Notes
+
+_RIDGE = 1e-6
+_USERS_A_BLOCK = 1 << 14
+
+
+def normal_equations(table: Table, values: Array) -> Array:
+    """[XᵀX | Xᵀy] of some reviews (n, 1 + criteria). Those of several batches add up; only the scales are read."""
+    _, design, targets = examples(table, values)
+    return design.T @ np.column_stack([design, targets])
+
+
+def _solve(equations: Array) -> Array:
+    """Coefficients from normal equations (..., d, d + 1). What the reviews leave open goes to the criteria's mean."""
+    size = equations.shape[-2]
+    plain_mean = np.r_[0, np.full(size - 1, 1 / (size - 1))]
+    equations = equations + _RIDGE * np.column_stack([np.eye(size), plain_mean])
+    return np.linalg.solve(equations[..., :-1], equations[..., -1:])[..., 0]
+
+
+@dataclass(eq=False)
+class Regression(Aggregator):
+    """overall = a + Σ w(c) · rating(c), by least squares: one for all reviews, or one for each user or item.
+
+    A user's or an item's regression also counts `prior_reviews` average reviews of the whole data, so that it exists
+    however few reviews there are. A blank counts as the mean of the review's other criteria.
+    """
+
+    per: Literal["all", "user", "item"] = "all"
+    prior_reviews: Amount = 20.0
+
+    per_item = ("item_coefficients_",)
+
+    def fit(self, table: Table, seed: int) -> None:
+        def of_users(first: int, last: int) -> Array:
+            _, position = table.by_user.pick(slice(first, last)).entries()
+            return normal_equations(table, table.by_user.values[position])
+
+        self.adopt(np.sum(in_parallel(of_users, table.n_users, _USERS_A_BLOCK), axis=0))
+        if self.per == "item":
+            self.item_coefficients_ = self.fit_rows(table, table.by_item)
+
+    def adopt(self, equations: Array) -> None:
+        """Learn the whole data's regression from its summed `normal_equations`."""
+        self.equations_, self.coefficients_ = equations, _solve(equations)
+
+    def fit_rows(self, table: Table, rows: Rows) -> Array:
+        """The coefficients (rows, 1 + criteria) of each row's reviews."""
+        prior = self.prior_reviews * self.equations_ / max(self.equations_[0, 0], 1)
+
+        def solve(bounds: Array, design: Array, targets: Array) -> Array:
+            equations = np.tile(prior, (len(bounds) - 1, 1, 1))
+            filled = np.flatnonzero(np.diff(bounds))
+            both = np.column_stack([design, targets])
+            for at, column in enumerate(design.T):
+                equations[filled, at] += np.add.reduceat(column[:, None] * both, bounds[filled])
+            return _solve(equations)
+
+        return fit_each(table, rows, solve)
+
+    def update(self, table: Table, change: Change) -> None:
+        self.adopt(self.equations_ + normal_equations(table, change.after) - normal_equations(table, change.before))
+        if self.per == "item":
+            self.item_coefficients_[change.items] = self.fit_rows(table, table.by_item.pick(change.items))
+
+    def _coefficients(self, table: Table, pairs: Pairs) -> Array:
+        if self.per == "user":
+            return self.fit_rows(table, pairs.profiles.rows)[pairs.who]
+        if self.per == "item":
+            return np.where(pairs.item[:, None] >= 0, self.item_coefficients_[pairs.item], self.coefficients_)
+        return self.coefficients_[None]
+
+    def combine(self, table: Table, pairs: Pairs, criteria: Array) -> Array:
+        return overall_from(table, self._coefficients(table, pairs), criteria)
+
+    def describe(self, table: Table, pair: Pairs, criteria: Array, names: Names) -> Notes:
+        return formula(table, self._coefficients(table, pair)[0], names)

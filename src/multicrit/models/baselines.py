@@ -1,0 +1,161 @@
+"""The methods that the multi-criteria papers compare against, and two that any method should beat.
+
+Those that look at the overall rating alone report each criterion as the damped user and item means.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from multicrit.aggregators.regression import Regression
+from multicrit.aggregators.svr import SupportVectors
+from multicrit.algorithms.neighbours import centres
+from multicrit.compute import Array
+from multicrit.data.table import Pairs, Profiles, Table
+from multicrit.models.method import Method, Request, has_reviews
+from multicrit.models.model import Model
+from multicrit.models.pipeline import TwoStep
+from multicrit.predictors.base import Estimate
+from multicrit.predictors.biases import Biases
+from multicrit.predictors.funk_svd import GradientFactors
+from multicrit.predictors.item_means import ItemMeans
+from multicrit.predictors.neighbours import Neighbours
+from multicrit.predictors.slope_one import ItemDeviations
+
+
+@dataclass(eq=False)
+class _ByNeighbours(Model):
+    """`Neighbours` describes the settings."""
+
+    k: int = Neighbours.k
+    z_score: bool = Neighbours.z_score
+    shrinkage: float = Neighbours.shrinkage
+    candidates: int | None = Neighbours.candidates
+
+    def _neighbours(self, **fixed: str) -> Neighbours:
+        return Neighbours(self.k, self.z_score, self.shrinkage, self.candidates, **fixed)  # type: ignore[arg-type]
+
+
+@dataclass(eq=False)
+class CF(_ByNeighbours):
+    """Collaborative filtering of the overall rating, from the 14 users with the highest Pearson correlation."""
+
+    def method(self) -> Method:
+        return TwoStep(self._neighbours(columns="overall"))
+
+
+@dataclass(eq=False)
+class UBPearson(CF):
+    """`CF` with 200 neighbours."""
+
+    k: int = 200
+
+
+@dataclass(eq=False)
+class MCSimilarity(_ByNeighbours):
+    """Adomavicius and Kwon's neighbours by one similarity over all rating columns; by default, the worst case."""
+
+    similarity: Literal["minimum", "mean", "manhattan", "euclidean", "chebyshev"] = "minimum"
+
+    def method(self) -> Method:
+        return TwoStep(self._neighbours(similarity=self.similarity))
+
+
+@dataclass(eq=False)
+class TotalReg(_ByNeighbours):
+    """Adomavicius and Kwon's aggregation function: `Neighbours` for each criterion, then a `Regression`."""
+
+    per: Literal["all", "user", "item"] = Regression.per
+    prior_reviews: float = Regression.prior_reviews
+
+    def method(self) -> Method:
+        return TwoStep(self._neighbours(columns="criteria"), Regression(self.per, self.prior_reviews))
+
+
+@dataclass(eq=False)
+class SVR(_ByNeighbours):
+    """`Neighbours` for each criterion, then the user's and the item's `SupportVectors`."""
+
+    cost: float = SupportVectors.cost
+    epsilon: float = SupportVectors.epsilon
+
+    def method(self) -> Method:
+        return TwoStep(self._neighbours(columns="criteria"), SupportVectors(self.cost, self.epsilon))
+
+
+class AroundUserMean(TwoStep):
+    """For Slope One, where an item that can be compared with none of the user's gets the user's plain mean."""
+
+    def estimate(self, table: Table, pairs: Pairs) -> Estimate:
+        estimate = super().estimate(table, pairs)
+        mean = centres(pairs.profiles.rows, z_score=False)[pairs.who, 0]
+        alone = np.logical_and(*has_reviews(table, pairs)) & (estimate.support[:, 0] == 0) & ~np.isnan(mean)
+        estimate.values[alone, 0] = mean[alone]
+        return estimate
+
+
+@dataclass(eq=False)
+class SlopeOne(Model):
+    """Lemire and Maclachlan's Slope One; see `ItemDeviations`."""
+
+    def method(self) -> Method:
+        return AroundUserMean(ItemDeviations())
+
+
+@dataclass(eq=False)
+class FunkSVD(Model):
+    """Matrix factorisation of the overall rating. `GradientFactors` describes the settings."""
+
+    factors: int = GradientFactors.factors
+    epochs: int = GradientFactors.epochs
+    learning_rate: float = GradientFactors.learning_rate
+    regularisation: float = GradientFactors.regularisation
+
+    def method(self) -> Method:
+        return TwoStep(GradientFactors(self.factors, self.epochs, self.learning_rate, self.regularisation))
+
+
+@dataclass(eq=False)
+class Bias(Model):
+    """The mean, plus how the user and the item differ from it. `Biases` describes the settings."""
+
+    user_damping: float | None = None
+    item_damping: float | None = None
+
+    def method(self) -> Method:
+        return TwoStep(Biases(self.user_damping, self.item_damping))
+
+
+class MostReviewed(TwoStep):
+    """Lists by the number of reviews. Weights scale that by 1 + the share of the scale by which they move the item."""
+
+    def shortlist_size(self, request: Request) -> int | None:
+        return None if request.by_rating or request.tilt is not None else 4 * request.n + 16
+
+    def shortlist(self, table: Table, profiles: Profiles, request: Request) -> tuple[Pairs, Array]:
+        allowed = np.flatnonzero(request.allowed).astype(np.int32)
+        ranked = allowed[np.argsort(-table.item_count[allowed], kind="stable")]
+        rows = profiles.rows
+        depth = np.minimum(request.n + rows.stop - rows.start, len(ranked))  # enough even if all their own come first
+        who, place = rows._replace(start=np.zeros_like(depth), stop=depth).entries()
+        owner, position = rows.entries()
+        width = np.int64(table.n_items)
+        unseen = ~np.isin(who * width + ranked[place], owner * width + rows.other[position])
+        item = ranked[place[unseen]]
+        return Pairs(profiles, who[unseen], item), table.item_count[item]
+
+    def score(
+        self, table: Table, pairs: Pairs, estimate: Estimate, shift: Array | float, by_rating: bool, prior: Array | None
+    ) -> Array:
+        if by_rating:
+            return super().score(table, pairs, estimate, shift, by_rating, prior)
+        return table.item_count[pairs.item] * (1 + shift / table.span[0])
+
+
+@dataclass(eq=False)
+class Popular(Model):
+    """Recommends the most reviewed items, and predicts each item's damped mean, whoever asks."""
+
+    def method(self) -> Method:
+        return MostReviewed(ItemMeans())
