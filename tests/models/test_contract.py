@@ -218,7 +218,7 @@ def test_similar_items(model):
 def test_update_and_forget(model, grid, tmp_path):
     model = copy.deepcopy(model)
     first = model.recommend("u40", n=1)["item"][0]
-    newcomer = [("newcomer-x", f"i{at}", 5 - at, 5 - at, 4, 1 + at) for at in range(5)]
+    newcomer = [("newcomer-x", f"i{at}", 5 - at, 5 - at, 5 - at // 2, 5 - at) for at in range(5)]
     model.update(reviews(("u40", first, 1, 1, 1, 1), ("u3", "new-item", 5, 5, None, 5), *newcomer))
     assert first not in model.recommend("u40", n=100)["item"]
     assert "new-item" in model.recommend("u40", n=100)["item"]
