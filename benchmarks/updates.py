@@ -1,0 +1,45 @@
+"""The cost of one update beside a refit, and what folding in the last tenth of the rows loses to one."""
+
+import sys
+
+import numpy as np
+from harness import clean_split, print_table, rmse, timed
+
+import multicrit as mc
+
+MODELS = ("auto", "rough", "hosvd-anfis")
+UPDATES = 300
+
+
+def seconds_an_update(model, frame):
+    """The mean over single new reviews, after one that compiles and builds the index of ids."""
+    first, *rows = frame[: UPDATES + 1].to_dict("records")
+    model.update([first])
+    return float(np.mean([timed(lambda row=row: model.update([row]))[0] for row in rows]))
+
+
+def measure(name, train, test):
+    pairs, cut = test[["user", "item"]], len(train) * 9 // 10
+    mc.make_model(name).fit(train[:3000]).update(train[3000:3100])
+    refit_seconds, refitted = timed(lambda: mc.make_model(name).fit(train))
+    folded = mc.make_model(name).fit(train[:cut])
+    stale_error = rmse(folded.predict(pairs)["overall"], test["overall"])
+    folded.update(train[cut:])
+    refit_error, folded_error = (rmse(one.predict(pairs)["overall"], test["overall"]) for one in (refitted, folded))
+    update_seconds = seconds_an_update(refitted, test)
+    return {
+        "model": name,
+        "refit (s)": refit_seconds,
+        "update (ms)": 1000 * update_seconds,
+        "times cheaper": refit_seconds / update_seconds,
+        "update, a tenth of the data (ms)": 1000 * seconds_an_update(mc.make_model(name).fit(train[cut:]), test),
+        "RMSE without the last 10%": stale_error,
+        "folded in": folded_error,
+        "refitted": refit_error,
+        "gap (%)": 100 * (folded_error / refit_error - 1),
+    }
+
+
+if __name__ == "__main__":
+    split = clean_split(sys.argv[1] if len(sys.argv) > 1 else "beer")
+    print_table([measure(name, *split) for name in MODELS])
