@@ -7,8 +7,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from multicrit.aggregators.anfis import AnfisRules as AnfisRules
     from multicrit.aggregators.base import Aggregator as Aggregator
     from multicrit.aggregators.rough import RoughWeights as RoughWeights
+    from multicrit.algorithms.anfis import Anfis as Anfis
+    from multicrit.algorithms.hosvd import hosvd as hosvd
+    from multicrit.algorithms.subtractive import subtractive_clusters as subtractive_clusters
     from multicrit.data.ratings import Ratings as Ratings
     from multicrit.data.read import read_ratings as read_ratings
     from multicrit.data.synthetic import sample_ratings as sample_ratings
@@ -24,13 +28,19 @@ if TYPE_CHECKING:
     from multicrit.models.rough_mccf import RoughMCCF as RoughMCCF
     from multicrit.predictors.base import Estimate as Estimate
     from multicrit.predictors.base import Predictor as Predictor
+    from multicrit.predictors.biases import Biases as Biases
+    from multicrit.predictors.hosvd import Hosvd as Hosvd
     from multicrit.predictors.neighbours import Neighbours as Neighbours
 
 _MODULES = {
     "Aggregator": "aggregators.base",
+    "Anfis": "algorithms.anfis",
+    "AnfisRules": "aggregators.anfis",
     "Auto": "models.auto",
+    "Biases": "predictors.biases",
     "Estimate": "predictors.base",
     "Explanation": "models.explanation",
+    "Hosvd": "predictors.hosvd",
     "HosvdAnfis": "models.hosvd_anfis",
     "Model": "models.model",
     "MulticritError": "errors",
@@ -41,11 +51,13 @@ _MODULES = {
     "RoughMCCF": "models.rough_mccf",
     "RoughWeights": "aggregators.rough",
     "evaluate": "evaluation.compare",
+    "hosvd": "algorithms.hosvd",
     "load": "models.model",
     "load_dataset": "data.datasets",
     "make_model": "models.registry",
     "read_ratings": "data.read",
     "sample_ratings": "data.synthetic",
+    "subtractive_clusters": "algorithms.subtractive",
     "synthetic_ratings": "data.synthetic",
     "tune": "evaluation.tuning",
 }

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from multicrit.aggregators.base import Aggregator
+from multicrit.aggregators.base import Aggregator, shares
 from multicrit.aggregators.rule_set import RuleSet
 from multicrit.algorithms.anfis import Anfis
 from multicrit.algorithms.blanks import BlankFiller
@@ -42,7 +42,7 @@ class AnfisRules(Aggregator):
     max_rules: MaxRules = 6
     membership: Membership = "gaussian"
     epochs: Count = 30
-    min_reviews: Count = 2_000
+    min_reviews: Count = 500
 
     calibrates = True
 
@@ -66,7 +66,7 @@ class AnfisRules(Aggregator):
         whole, curve = _plain_mean(table), np.zeros((0, 2))
         if len(overall):
             anfis.fit(criteria, overall)
-            whole, curve = _lowest_first(anfis.rules_), anfis.curve_
+            whole, curve = _lowest_first(anfis.rules_, criteria, overall), anfis.curve_
 
         def fit_cluster(cluster: int) -> RuleSet:
             reviews = criteria[cluster_of_review == cluster], overall[cluster_of_review == cluster]
@@ -104,6 +104,11 @@ class AnfisRules(Aggregator):
     def combine_predicted(self, table: Table, pairs: Pairs, predicted: Array) -> Array:
         own, ruled, constant = self.blend_
         return own * predicted[:, 0] + ruled * self.combine(table, pairs, predicted[:, 1:]) + constant
+
+    def mean_slopes(self) -> Array:
+        """How far `combine_predicted` moves, on average, with each predicted rating (1 + criteria,)."""
+        whole = self.sets_[0]
+        return np.append(self.blend_[0], self.blend_[1] * shares(whole.support_) @ whole.consequents_[:, :-1])
 
     def describe(self, table: Table, pair: Pairs, criteria: Array, names: Names) -> Notes:
         rule_set = self.sets_[self._sets_of(table, pair)[0]]
@@ -145,8 +150,8 @@ def _sampled_reviews(table: Table, seed: int) -> tuple[Array, Array]:
     return user[usable], values[usable]
 
 
-def _lowest_first(rules: Sugeno) -> Sugeno:
-    order = np.argsort(rules.predict(rules.prototypes()), kind="stable")
+def _lowest_first(rules: Sugeno, criteria: Array, overall: Array) -> Sugeno:
+    order = np.argsort(RuleSet().hold(rules, np.zeros((0, 2)), criteria, overall).typical_[:, 0], kind="stable")
     return replace(rules, terms=rules.terms[order], consequents=rules.consequents[order])
 
 

@@ -35,21 +35,21 @@ class Rule(NamedTuple):
 class RuleSet(Part):
     """Sugeno rules on the table's scales.
 
+    `support_` (rules,) is how many reviews each rule covers, and `typical_` (rules, 1 + criteria) their mean ratings.
+    The words come from those means: a wide term's centre may lie far from the reviews for which its rule answers.
     `curve_` (epochs, 2) is the training and checking RMSE; it is empty for a cluster that uses the whole data's rules.
     """
 
     def hold(self, rules: Sugeno, curve: Array, criteria: Array, overall: Array) -> Self:
         """Keep `rules`, and measure them on the reviews of the group."""
-        self.premises_, self.terms_, self.consequents_, self.curve_ = (
-            rules.premises,
-            rules.terms,
-            rules.consequents,
-            curve,
-        )
+        self.premises_, self.terms_, self.consequents_ = rules.premises, rules.terms, rules.consequents
+        self.curve_ = curve
         firing = rules.firing(criteria)
         self.support_ = firing.sum(axis=0)
-        # A sliver of the rule's own answer stands in where it covers nothing.
-        self.typical_ = (overall @ firing + 1e-6 * rules.predict(rules.prototypes())) / (self.support_ + 1e-6)
+        # A sliver of the rule's own prototype stands in where it covers nothing.
+        prototypes = np.column_stack([rules.predict(rules.prototypes()), rules.prototypes()])
+        sums = firing.T @ np.column_stack([overall, criteria]) + 1e-6 * prototypes
+        self.typical_ = sums / (self.support_[:, None] + 1e-6)
         return self
 
     @property
@@ -66,22 +66,34 @@ class RuleSet(Part):
         consequents[:, -1] += shift[0]
         return Sugeno(premises, self.terms_, consequents)
 
+    def typical_as_given(self, scales: Sequence[Scale]) -> Array:
+        return np.column_stack([scale.mirror(column) for scale, column in zip(scales, self.typical_.T, strict=True)])
+
     def in_words(self, scales: Sequence[Scale], criteria: Sequence[str]) -> list[Rule]:
         rules = self.as_given(scales)
         ends = np.array([[scale.low for scale in scales[1:]], [scale.high for scale in scales[1:]]])
         least_true = rules.memberships(ends).min(axis=0)
         tells_apart = np.ptp(rules.premises, axis=1).any(axis=1)
-        worded = []
-        for at, (terms, prototype) in enumerate(zip(rules.terms, rules.prototypes(), strict=True)):
-            words = {
-                name: word_for(prototype[column], scales[column + 1])
-                for column, name in enumerate(criteria)
-                if tells_apart[column] and least_true[column, terms[column]] < _INDIFFERENT
-            }
-            typical = float(scales[0].mirror(self.typical_[at]))
-            formula = _formula(rules.consequents[at], criteria)
-            worded.append(Rule(at + 1, words, word_for(typical, scales[0]), typical, formula, float(self.support_[at])))
-        return worded
+        matters = tells_apart & (least_true[np.arange(len(criteria)), rules.terms] < _INDIFFERENT)
+        means = self.typical_as_given(scales)
+
+        def words(at: int, form: str) -> dict[str, str]:
+            columns = zip(criteria, means[at, 1:], scales[1:], matters[at], strict=True)
+            return {name: form.format(word_for(mean, scale), mean) for name, mean, scale, used in columns if used}
+
+        plain = [words(at, "{}") for at in range(len(means))]
+        return [
+            Rule(
+                number=at + 1,
+                # Rules that would read the same are told apart by their numbers.
+                terms=terms if plain.count(terms) == 1 else words(at, "{} (about {:.3g})"),
+                outcome=word_for(means[at, 0], scales[0]),
+                typical=float(means[at, 0]),
+                formula=_formula(rules.consequents[at], criteria),
+                support=float(self.support_[at]),
+            )
+            for at, terms in enumerate(plain)
+        ]
 
 
 def word_for(value: float, scale: Scale) -> str:

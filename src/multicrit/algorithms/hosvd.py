@@ -97,9 +97,16 @@ def _sparse_factor(
         basis = np.eye(size)
     else:
         basis = random.standard_normal((size, rank + OVERSAMPLING))
-        for _ in range(max(iterations, 1)):
-            basis = np.ascontiguousarray(np.linalg.qr(_gram_times(starts, rows, fibres, basis)).Q)
+        for _ in range(iterations - 1):
+            basis = _whitened(_gram_times(starts, rows, fibres, basis))
+        basis = np.ascontiguousarray(np.linalg.qr(_gram_times(starts, rows, fibres, basis)).Q)
     return basis @ _leading_eigenvectors(basis.T @ _gram_times(starts, rows, fibres, basis), rank)
+
+
+def _whitened(basis: Floats) -> Floats:
+    """Nearly orthonormal columns with the same span: enough between rounds, at a tenth of the cost of QR."""
+    squares, axes = np.linalg.eigh(basis.T @ basis)
+    return basis @ (axes / np.sqrt(np.maximum(squares, 1e-14 * squares[-1] or 1)))
 
 
 @kernel

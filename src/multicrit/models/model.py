@@ -190,6 +190,18 @@ class Model(Settings):
         columns = {"rank": np.arange(1, len(best) + 1), "item": fitted.items.series(best)}
         return to_library(to_frame({**columns, "similarity": similarity[best]}), fitted.library)
 
+    def rules(self, cluster: int | None = None) -> Any:
+        """With the ANFIS aggregator: the whole data's rules and each cluster's, in words, with their support."""
+        from multicrit.models.rules import rule_table
+
+        return to_library(rule_table(self.fitted, cluster), self.fitted.library)
+
+    def plot_rules(self, path: str | os.PathLike[str], cluster: int | None = None) -> None:
+        """Draw those rules' membership functions, response surface and learning curve (needs the extra `plot`)."""
+        from multicrit.models.rule_plots import plot_rules
+
+        plot_rules(self.fitted, path, cluster)
+
     def update(self, rows: Any = None, *, delete: Any = None) -> Self:
         """Add or replace the reviews in `rows`, and delete those of the pairs in `delete`, in place.
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from multicrit.aggregators.rule_set import WORDS, Rule
-from multicrit.algorithms.sugeno import Sugeno
+from multicrit.aggregators.base import shares
+from multicrit.aggregators.rule_set import WORDS, RuleSet
 from multicrit.compute import Array
 from multicrit.data.scales import Scale
 from multicrit.errors import MulticritError, require
@@ -38,16 +38,15 @@ def plot_rules(fitted: Fitted, path: str | os.PathLike[str], cluster: int | None
 
     rule_set = next(iter(rule_sets(fitted, cluster).values()))
     scales, criteria = fitted.schema.scales, fitted.schema.criteria
-    rules = rule_set.as_given(scales)
     panel_rows = -(-len(criteria) // _PANELS_A_ROW)
     # A criterion's name is text, even if it holds dollar signs.
     with mpl.rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
-        figure = Figure(figsize=(12, 5.2 + 2.3 * panel_rows), layout="constrained")
+        figure = Figure(figsize=(12, 5.5 + 2.3 * panel_rows), layout="constrained")
         figure.suptitle(f"Fuzzy rules of {'all users' if cluster is None else f'cluster {cluster}'}", weight="bold")
-        above, below = figure.subfigures(2, 1, height_ratios=[0.8 + 2.3 * panel_rows, 4.4])
-        _draw_memberships(above, panel_rows, rules, rule_set.in_words(scales, criteria), scales, criteria)
-        surface, curve = below.subplots(1, 2)
-        _draw_surface(surface, rules, rule_set.support_, scales, criteria)
+        above, below = figure.subfigures(2, 1, height_ratios=[1.1 + 2.3 * panel_rows, 4.4])
+        _draw_memberships(above, panel_rows, rule_set, scales, criteria)
+        surface, curve = below.subplots(1, 2, gridspec_kw={"wspace": 0.08})
+        _draw_surface(surface, rule_set, scales, criteria)
         _draw_curve(curve, rule_set.curve_)
         with replacing(path) as stream:
             figure.savefig(stream, format=extension, dpi=120)
@@ -60,29 +59,33 @@ def _levels(scales: Sequence[Scale]) -> Array:
 
 
 def _draw_memberships(
-    figure: Any, rows: int, rules: Sugeno, worded: list[Rule], scales: Sequence[Scale], criteria: Sequence[str]
+    figure: Any, rows: int, rule_set: RuleSet, scales: Sequence[Scale], criteria: Sequence[str]
 ) -> None:
-    levels = _levels(scales)
-    memberships = rules.memberships(levels)
+    rules, worded = rule_set.as_given(scales), rule_set.in_words(scales, criteria)
+    levels, typical = _levels(scales), rule_set.typical_as_given(scales)[:, 1:]
+    memberships, at_typical = rules.memberships(levels), rules.memberships(typical)
     for column, name in enumerate(criteria):
         axes = figure.add_subplot(rows, min(len(criteria), _PANELS_A_ROW), column + 1)
         lines = axes.plot(levels[:, column], memberships[:, column, rules.terms[:, column]])
-        axes.set(xlabel=name, ylim=(0, 1.04), ylabel="" if column % _PANELS_A_ROW else "membership")
+        heights = at_typical[np.arange(len(typical)), column, rules.terms[:, column]]
+        axes.scatter(typical[:, column], heights, color=[line.get_color() for line in lines], zorder=3)
+        axes.set(xlabel=name, ylim=(0, 1.06), ylabel="" if column % _PANELS_A_ROW else "membership")
         words = axes.secondary_xaxis("top")
         words.set_xticks(np.linspace(*levels[[0, -1], column], len(WORDS)), WORDS, fontsize=7, color="dimgrey")
     labels = [f"rule {rule.number}: overall {rule.outcome} ({rule.support:,.0f} reviews)" for rule in worded]
-    figure.legend(lines, labels, loc="outside lower center", ncols=3, frameon=False)
+    title = "A dot marks the mean of the reviews that a rule covers, which gives its word"
+    figure.legend(lines, labels, loc="outside lower center", ncols=3, frameon=False, title=title)
 
 
-def _draw_surface(axes: Any, rules: Sugeno, support: Array, scales: Sequence[Scale], criteria: Sequence[str]) -> None:
+def _draw_surface(axes: Any, rule_set: RuleSet, scales: Sequence[Scale], criteria: Sequence[str]) -> None:
     """The overall rating over the two criteria that move it most, with the others held at their typical values."""
-    levels, weights = _levels(scales), (support + 1e-9) / (support + 1e-9).sum()
+    rules, levels, weights = rule_set.as_given(scales), _levels(scales), shares(rule_set.support_)
     if len(criteria) == 1:
         axes.plot(levels, np.clip(rules.predict(levels), scales[0].low, scales[0].high))
         axes.set(title="Response", xlabel=criteria[0], ylabel="overall")
         return
     across, up = np.argsort(-np.abs(weights @ rules.consequents[:, :-1]) * np.ptp(levels, axis=0))[:2]
-    points = np.tile(weights @ rules.prototypes(), (_POINTS, _POINTS, 1))
+    points = np.tile(weights @ rule_set.typical_as_given(scales)[:, 1:], (_POINTS, _POINTS, 1))
     points[..., across], points[..., up] = np.meshgrid(levels[:, across], levels[:, up])
     overall = np.clip(rules.predict(points.reshape(-1, len(criteria))), scales[0].low, scales[0].high)
     filled = axes.contourf(levels[:, across], levels[:, up], overall.reshape(_POINTS, _POINTS), levels=12)

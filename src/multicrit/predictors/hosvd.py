@@ -15,6 +15,8 @@ from multicrit.predictors.tastes import Tastes
 Rank = Annotated[int, 1, 256]
 Clusters = Annotated[int, 1, 100]
 
+_BISECTIONS = 32  # enough to part any two cosines that matter
+
 
 class Crowd(NamedTuple):
     """Users as the kernels see them."""
@@ -63,14 +65,17 @@ class Hosvd(Predictor):
         biases = self.biases_
         baseline = biases.mean_ + biases.item_.take(pairs.item, axis=0)
         crowd, raters = self._crowd(table, pairs.profiles), self._raters(table, pairs)
-        shifts = _neighbour_shifts(crowd, pairs.who, raters, baseline, biases.user_, self.k, float(self.shrinkage))
+        order = np.argsort(pairs.item)  # an item's raters then stay in the processor's cache
+        shifts = _neighbour_shifts(
+            crowd, pairs.who, raters, order, baseline, biases.user_, self.k, float(self.shrinkage)
+        )
         values, support, _ = biases.predict(table, pairs)
         return Estimate(values + shifts, support)
 
     def describe(self, table: Table, pair: Pairs, names: Names) -> Notes:
         crowd, who = self._crowd(table, pair.profiles), int(pair.who[0])
-        positions, cosines = np.empty(self.k, np.int64), np.empty(self.k, np.float32)
-        found = _nearest_raters(crowd, who, self._raters(table, pair), 0, positions, cosines)
+        positions, cosines = np.empty(self.candidates, np.int64), np.empty(self.candidates, np.float32)
+        found = _nearest_raters(crowd, who, self._raters(table, pair), 0, self.k, positions, cosines)
         cluster, reviews = int(crowd.cluster[who]) + 1, int(table.item_count[pair.item[0]])
         likeness = float(cosines[:found].mean()) if found else None
         sentence = f"The criteria start from this user's habits and the item's reviews ({reviews:,})"
@@ -93,40 +98,67 @@ class Hosvd(Predictor):
 
 
 @kernel(fastmath={"reassoc", "contract"})
-def _nearest_raters(crowd: Crowd, who: int, raters: Rows, row: int, positions: Array, cosines: Array) -> int:
-    """Write the k nearest of one row of `raters` to `positions` and `cosines` (k,), and return how many there are."""
-    found = weakest = 0
+def _nearest_raters(crowd: Crowd, who: int, raters: Rows, row: int, k: int, positions: Array, cosines: Array) -> int:
+    """Write the k nearest of one row of `raters` to `positions` and `cosines`, and return how many there are.
+
+    Both need room for the whole row. The loops do not branch on what they read, so their cache misses overlap.
+    """
+    peers = 0
     for position in range(raters.start[row], raters.stop[row]):
-        rater = raters.other[position]
-        if crowd.all_clusters[rater] != crowd.cluster[who] or rater == crowd.code[who]:
-            continue
-        cosine = np.float32(0)
+        rater = np.uint32(raters.other[position])
+        positions[peers] = position
+        peers += (crowd.all_clusters[rater] == crowd.cluster[who]) & (rater != crowd.code[who])
+    for peer in range(peers):
+        rater, cosine = np.uint32(raters.other[positions[peer]]), np.float32(0)
         for axis in range(crowd.direction.shape[1]):
             cosine += crowd.direction[who, axis] * crowd.all_directions[rater, axis]
-        if cosine <= (cosines[weakest] if found == len(cosines) else 0):
-            continue
-        slot = weakest if found == len(cosines) else found
-        positions[slot], cosines[slot] = position, cosine
-        found = min(found + 1, len(cosines))
-        if found == len(cosines):
-            lowest = cosines[weakest]
-            for other in range(found):
-                if cosines[other] < lowest:
-                    weakest, lowest = other, cosines[other]
+        cosines[peer] = cosine
+    tied, sure, spare = _cut_off(cosines[:peers], k)
+    found = 0
+    for peer in range(peers):
+        cosine = cosines[peer]
+        positions[found], cosines[found] = positions[peer], cosine
+        wins_tie = (spare > 0) & (tied < cosine) & (cosine <= sure)
+        found += (cosine > sure) | wins_tie
+        spare -= wins_tie
     return found
 
 
 @kernel
+def _cut_off(cosines: Array, k: int) -> tuple[np.float32, np.float32, int]:
+    """By bisection: the k highest positive cosines are those above `sure`, and any `spare` more above `tied`."""
+    tied, sure, trial, spare = np.float32(0), np.float32(2), np.float32(0), k
+    for _ in range(_BISECTIONS):
+        above = 0
+        for peer in range(len(cosines)):
+            above += cosines[peer] > trial
+        if above > k:
+            tied = trial
+        else:
+            sure, spare = trial, k - above
+        if spare == 0 or sure == 0:
+            break
+        trial = (tied + sure) / np.float32(2)
+    return tied, sure, spare
+
+
+@kernel
 def _neighbour_shifts(
-    crowd: Crowd, who: Array, raters: Rows, baseline: Array, user_biases: Array, k: int, shrinkage: float
+    crowd: Crowd, who: Array, raters: Rows, order: Array, baseline: Array, user_biases: Array, k: int, shrinkage: float
 ) -> Array:
-    """Σ w × residual / (Σ w + shrinkage), (pairs, columns), where `baseline` is the mean plus the item's bias."""
+    """Σ w × residual / (Σ w + shrinkage), (pairs, columns), where `baseline` is the mean plus the item's bias.
+
+    Pairs are visited in `order`.
+    """
+    room = 0
+    for pair in order:
+        room = max(room, raters.stop[pair] - raters.start[pair])
     shifts = np.zeros(baseline.shape)
-    positions, cosines = np.empty(k, np.int64), np.empty(k, np.float32)
+    positions, cosines = np.empty(room, np.int64), np.empty(room, np.float32)
     weights = np.empty(baseline.shape[1])
-    for pair in range(len(who)):
+    for pair in order:
         weights.fill(shrinkage)
-        for neighbour in range(_nearest_raters(crowd, np.int64(who[pair]), raters, pair, positions, cosines)):
+        for neighbour in range(_nearest_raters(crowd, np.int64(who[pair]), raters, pair, k, positions, cosines)):
             position, cosine = positions[neighbour], np.float64(cosines[neighbour])
             rater, weight = raters.other[position], cosine * cosine * cosine
             for column in range(len(weights)):

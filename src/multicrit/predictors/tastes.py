@@ -6,7 +6,7 @@ import numpy as np
 
 from multicrit.algorithms.cosine_clusters import cosine_clusters, nearest_labels, unit_rows
 from multicrit.algorithms.hosvd import Tucker, hosvd
-from multicrit.compute import Array
+from multicrit.compute import Array, in_parallel
 from multicrit.data.table import Change, Profiles, Rows, Table
 from multicrit.parts import Part
 from multicrit.predictors.biases import Biases
@@ -16,6 +16,8 @@ _BUSY_DAMPING = 5
 _BUSY_POWER = -0.25
 _REFERENCE_USERS = 2_000
 _VOTERS = 15
+_MOST_REVIEWS = 1_000_000  # beyond this, a sample of users is decomposed
+_USERS_A_BLOCK = 2_048
 _SETTLED_ITEM = 200  # a new item's factors stop following its reviews once it has this many
 _UNMOVED = 0.9999
 
@@ -36,18 +38,29 @@ class Tastes(Part):
     per_item = ("item_factors_", "item_weight_", "decomposed_")
 
     def learn(self, table: Table, biases: Biases, seed: int) -> None:
+        shuffled = np.random.default_rng(seed).permutation(table.n_users)
+        sampled = np.searchsorted(np.cumsum(table.user_count[shuffled]), _MOST_REVIEWS, side="right") + 1
         self.item_weight_, self.decomposed_ = _busy_weight(table.item_count), table.item_count > 0
-        coords, fibres = self._entries(table, biases, table.by_user, biases.user_)
-        shape = table.n_users, table.n_items, fibres.shape[1]
-        found = hosvd(coords, fibres, shape, (self.rank, self.rank, self.layer_rank), seed=seed)
-        self.core_, (_, self.item_factors_, self.layer_factors_) = found.core, found.factors
-        self.user_factors_ = found.fold_in(0, coords, fibres, table.n_users).astype(np.float32)
+        self._decompose(table, biases, np.sort(shuffled[:sampled]), seed)
+
+        def fold_in(first: int, last: int) -> Array:
+            return self._user_factors(table, biases, table.by_user.pick(slice(first, last)), biases.user_[first:last])
+
+        self.user_factors_ = np.concatenate(in_parallel(fold_in, table.n_users, _USERS_A_BLOCK))
         # Factors × stretch have the same angles as the users' reconstructed slices of the tensor.
         axes, lengths, _ = np.linalg.svd(self.core_.reshape(len(self.core_), -1), full_matrices=False)
         self.stretch_ = axes * lengths
         self.directions_ = self._directions(self.user_factors_)
         self.cluster_ = cosine_clusters(self.directions_, self.clusters, seed=seed).astype(np.int16)
-        self.references_ = np.random.default_rng(seed).permutation(table.n_users)[:_REFERENCE_USERS]
+        self.references_ = shuffled[:_REFERENCE_USERS].copy()
+
+    def _decompose(self, table: Table, biases: Biases, users: Array, seed: int) -> None:
+        coords, fibres = self._entries(table, biases, table.by_user.pick(users), biases.user_[users])
+        shape = len(users), table.n_items, fibres.shape[1]
+        found = hosvd(coords, fibres, shape, (self.rank, self.rank, self.layer_rank), seed=seed)
+        # Scaled so that the factors of all users, and not just of these, are about orthonormal.
+        self.core_ = found.core * np.sqrt(table.n_users / len(users))
+        self.user_factors_, self.item_factors_, self.layer_factors_ = found.factors
 
     def place(self, table: Table, biases: Biases, profiles: Profiles) -> tuple[Array, Array]:
         """Each profile's unit direction (profiles, rank) and cluster. A user with no reviews is in cluster -1."""
@@ -64,12 +77,12 @@ class Tastes(Part):
         self.user_factors_[users], self.directions_[users], self.cluster_[users] = placed
         new = change.items[~self.decomposed_[change.items]]
         if len(new):
-            self._fold_in_items(table, biases, new)
+            self.item_weight_[new] = _busy_weight(table.item_count[new])
+            self.item_factors_[new] = self._item_factors(table, biases, new)
 
     def _fold_in_users(self, table: Table, biases: Biases, profiles: Profiles) -> tuple[Array, Array, Array]:
         """Factors, directions and clusters. A user who has not moved keeps their cluster; the rest are classified."""
-        coords, fibres = self._entries(table, biases, profiles.rows, biases.of_profiles(profiles))
-        factors = self._tucker().fold_in(0, coords, fibres, len(profiles.code)).astype(np.float32)
+        factors = self._user_factors(table, biases, profiles.rows, biases.of_profiles(profiles))
         directions, cluster = self._directions(factors), self.cluster_[profiles.code]
         moved = (profiles.code < 0) | ((directions * self.directions_[profiles.code]).sum(axis=1) < _UNMOVED)
         if moved.any():
@@ -77,14 +90,17 @@ class Tastes(Part):
             cluster[moved] = nearest_labels(directions[moved], self.directions_[known], self.cluster_[known], _VOTERS)
         return factors, directions, cluster
 
-    def _fold_in_items(self, table: Table, biases: Biases, items: Array) -> None:
+    def _user_factors(self, table: Table, biases: Biases, rows: Rows, user_biases: Array) -> Array:
+        coords, fibres = self._entries(table, biases, rows, user_biases)
+        return self._tucker().fold_in(0, coords, fibres, len(user_biases)).astype(np.float32)
+
+    def _item_factors(self, table: Table, biases: Biases, items: Array) -> Array:
         rows = table.by_item.pick(items)
         row, position = rows._replace(stop=np.minimum(rows.stop, rows.start + _SETTLED_ITEM)).entries()
         user = rows.other[position]
-        self.item_weight_[items] = _busy_weight(table.item_count[items])
         residuals = biases.residuals(rows.values[position], biases.user_[user], items[row])
         fibres = self._fibres(table, residuals, table.user_count[user], items[row])
-        self.item_factors_[items] = self._tucker().fold_in(1, np.column_stack([user, row]), fibres, len(items))
+        return self._tucker().fold_in(1, np.column_stack([user, row]), fibres, len(items))
 
     def _entries(self, table: Table, biases: Biases, rows: Rows, user_biases: Array) -> tuple[Array, Array]:
         """Some users' slices of the tensor: coords (reviews, 2), with the users numbered from 0, and fibres."""

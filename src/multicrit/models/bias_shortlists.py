@@ -1,0 +1,64 @@
+"""Lists from a large catalogue for HOSVD + ANFIS: the biases pick the items that are worth a search for neighbours."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from multicrit.aggregators.anfis import AnfisRules
+from multicrit.compute import Array
+from multicrit.data.table import Pairs, Profiles, Rows, Table
+from multicrit.models.method import Request, stranger
+from multicrit.models.pipeline import TwoStep
+from multicrit.parts import Count
+from multicrit.predictors.hosvd import Hosvd
+
+_SMALL_CATALOGUE = 2_000  # up to this many allowed items, all are scored
+
+
+@dataclass(eq=False)
+class BiasShortlists(TwoStep):
+    """Scores only each user's n + `spare` unseen items with the best biases. Neighbours seldom lift an item further."""
+
+    predictor: Hosvd
+    aggregator: AnfisRules | None = field(default_factory=AnfisRules)
+    spare: Count | None = 100
+
+    def shortlist_size(self, request: Request) -> int | None:
+        if self.spare is None or np.count_nonzero(request.allowed) <= max(_SMALL_CATALOGUE, request.n + self.spare):
+            return None
+        return request.n + self.spare
+
+    def shortlist(self, table: Table, profiles: Profiles, request: Request) -> tuple[Pairs, Array]:
+        size, items = request.n + (self.spare or 0), np.flatnonzero(request.allowed).astype(np.int32)
+        own = np.eye(len(table.scales))[0]
+        tilt = 0 * own if request.tilt is None else np.append(0, request.tilt * table.span[0] / table.span[1:])
+        slopes = self.aggregator.mean_slopes() if self.aggregator else own
+        promise = (self.predictor.biases_.item_ @ (slopes + tilt))[items]
+        counts = profiles.rows.stop - profiles.rows.start
+        chosen = _first_unseen(_best(items, promise, size + counts.max(initial=0)), profiles.rows, size, table.n_items)
+        if not counts.all():  # users with no reviews are predicted by the fallback, so it must choose for them
+            promise = self.fallback_.predict(table, stranger(table, items)) @ (own + tilt)
+            chosen[counts == 0] = _best(items, promise, size)
+        who, place = np.nonzero(chosen >= 0)
+        return Pairs(profiles, who.astype(np.int32), chosen[who, place]), place
+
+
+def _best(items: Array, promise: Array, count: int) -> Array:
+    """The `count` most promising items, best first. Ties go to the lower code, whatever the count."""
+    cut = max(len(items) - count, 0)
+    good = np.flatnonzero(promise >= np.partition(promise, cut)[cut])
+    return items[good[np.argsort(-promise[good], kind="stable")[:count]]]
+
+
+def _first_unseen(ranked: Array, rows: Rows, size: int, n_items: int) -> Array:
+    """For each row, the first `size` of the items `ranked` that it lacks, (rows, size); -1 where they run out."""
+    place_of = np.full(n_items, len(ranked))
+    place_of[ranked] = np.arange(len(ranked))
+    who, position = rows.entries()
+    unseen = np.ones((len(rows.start), len(ranked) + 1), bool)
+    unseen[who, place_of[rows.other[position]]] = False
+    chosen = np.full((len(unseen), size), -1, np.int32)
+    for row, mask in zip(chosen, unseen[:, :-1], strict=True):
+        first = ranked[mask][:size]
+        row[: len(first)] = first
+    return chosen
