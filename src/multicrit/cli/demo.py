@@ -26,9 +26,11 @@ def demo(
     """Recommend hotels from a built-in synthetic sample, and say why."""
     from multicrit.cli.tables import render
     from multicrit.data.synthetic import sample_ratings, sample_titles
-    from multicrit.errors import MulticritError
+    from multicrit.errors import MulticritError, require
     from multicrit.models.registry import make_model
 
+    if serve:
+        require("multicrit.service.server", "serve")  # before the fit, not after it
     ratings, titles = sample_ratings(), Titles()
     titles.by_id = sample_titles()
     if save:
@@ -47,7 +49,7 @@ def demo(
     if serve:
         from multicrit.cli.serve import serve_demo
 
-        serve_demo(model, titles.by_id, port)
+        serve_demo(model, titles.by_id, "ann", port)
         return
     shown = titles.beside(best).select("rank", "title", "overall", *model.criteria)
     print(

@@ -1,0 +1,44 @@
+"""Doing together the jobs that arrive together."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Generic, TypeVar
+
+from starlette.exceptions import HTTPException
+
+Job = TypeVar("Job")
+
+
+class Batcher(Generic[Job]):
+    """Runs one batch at a time; jobs that arrive meanwhile form the next. A lone job never waits for company.
+
+    `work` returns a result or an exception for each job. If it raises, every job of the batch fails.
+    """
+
+    def __init__(
+        self, work: Callable[[list[Job]], Awaitable[Sequence[Any]]], largest: int = 64, longest_queue: int = 2048
+    ) -> None:
+        self._work, self._largest, self._longest_queue = work, largest, longest_queue
+        self._waiting: list[tuple[Job, asyncio.Future[Any]]] = []
+        self._runner: asyncio.Task[None] | None = None
+
+    def submit(self, job: Job) -> "asyncio.Future[Any]":
+        if len(self._waiting) >= self._longest_queue:
+            raise HTTPException(503, "The server is too busy. Try again shortly.", {"Retry-After": "1"})
+        loop = asyncio.get_running_loop()
+        future = loop.create_future()
+        self._waiting.append((job, future))
+        if self._runner is None or self._runner.done():
+            self._runner = loop.create_task(self._run())
+        return future
+
+    async def _run(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting[: self._largest], self._waiting[self._largest :]
+            try:
+                results = await self._work([job for job, _ in batch])
+            except Exception as error:
+                results = [error] * len(batch)
+            for (_, future), result in zip(batch, results, strict=True):
+                if not future.cancelled():
+                    (future.set_exception if isinstance(result, Exception) else future.set_result)(result)

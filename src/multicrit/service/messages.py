@@ -1,0 +1,228 @@
+"""What requests and responses hold, and the limits on them."""
+
+import time
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
+
+from multicrit.data.ids import id_text
+from multicrit.data.ratings import Schema
+from multicrit.errors import MulticritError, unknown
+
+MAX_BODY_BYTES = 1 << 20
+MAX_BATCH = 1000
+MAX_N = 1000
+MAX_FILTER = 20_000
+MAX_ID_LENGTH = 300  # two ids of four-byte characters must fit in a key of PostgreSQL's index
+_MAX_SECONDS_AHEAD = 300
+
+
+def _as_id(value: Any) -> Any:
+    if type(value) in (str, int):
+        value = id_text(value)
+        if "\0" in value:
+            raise ValueError("an id cannot hold the character NUL")
+    return value
+
+
+def _not_ahead(when: datetime) -> datetime:
+    if when.timestamp() > time.time() + _MAX_SECONDS_AHEAD:
+        raise ValueError("it is in the future, so it would block later writes; check the clock and the time zone")
+    return when
+
+
+Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), BeforeValidator(_as_id)]
+Length = Annotated[int, Field(ge=1, le=MAX_N)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Filter = Annotated[list[Id], Field(max_length=MAX_FILTER, fail_fast=True)]
+Time = Annotated[
+    AwareDatetime,
+    AfterValidator(_not_ahead),
+    Field(description="When the user did this. Send it, and a late retry cannot undo what the user did later."),
+]
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # a misspelt field must not be dropped in silence
+
+
+class Review(_Body):
+    item: Id
+    overall: Number | None = None
+    criteria: dict[str, Number | None] = {}
+
+    def checked(self, schema: Schema) -> dict[str, float]:
+        """The ratings by column, without blanks."""
+        for name in self.criteria.keys() - schema.criteria:
+            raise unknown("criterion", name, schema.criteria)
+        ratings = {}
+        for name, scale in zip(schema.columns, schema.scales, strict=True):
+            value = self.overall if name == "overall" else self.criteria.get(name)
+            if value is None:
+                continue
+            # The ends of a scale that was found in the data have only single precision.
+            slack = 1e-6 * max(abs(scale.low), abs(scale.high))
+            if not scale.low - slack <= value <= scale.high + slack:
+                raise MulticritError(
+                    f"The {name} rating of {self.item!r} is {value:g}, off the scale of {scale.low:g} to "
+                    f"{scale.high:g}. Leave out a rating that was not given."
+                )
+            ratings[name] = value
+        if not ratings:
+            raise MulticritError(f"The review of {self.item!r} has no rating. To delete a review, use DELETE /ratings.")
+        return ratings
+
+
+History = Annotated[
+    list[Review], Field(max_length=MAX_BATCH, description="Reviews that count for this request only, and are not kept.")
+]
+
+
+class UserReview(Review):
+    user: Id
+    time: Time | None = None
+
+
+class PutRatings(_Body):
+    ratings: list[UserReview] = Field(min_length=1, max_length=MAX_BATCH)
+
+
+class Recommend(_Body):
+    user: Id | None = Field(None, description="Leave it out for an anonymous visitor.")
+    n: Length = 10
+    by: Literal["score", "rating"] = "score"
+    weights: dict[str, Number] | None = Field(None, description="How much criteria matter, against 1 for the rest.")
+    minimum: dict[str, Number] | None = Field(None, description="The worst acceptable rating, by criterion or overall.")
+    only: Filter | None = None
+    exclude: Filter | None = None
+    pareto: bool = Field(False, description="Only items that no other beats on every criterion.")
+    history: History = []
+
+
+class Pair(_Body):
+    user: Id
+    item: Id
+
+
+class Predict(_Body):
+    pairs: list[Pair] = Field(min_length=1, max_length=MAX_BATCH)
+
+
+class Explain(_Body):
+    user: Id | None = None
+    item: Id
+    history: History = []
+
+
+class _Item(BaseModel):
+    item: str
+    title: str | None = None
+
+
+class _Estimate(_Item):
+    overall: float
+    criteria: dict[str, float]
+    basis: str = Field(description="personal, new-user, new-item, new-both or fallback.")
+    median: float | None = None
+    low: float | None = Field(None, description="With `high`, an 80% interval, from models that give one.")
+    high: float | None = None
+    p_like: float | None = None
+
+
+class Recommendation(_Estimate):
+    rank: int
+    score: float
+
+
+class Recommendations(BaseModel):
+    user: str | None
+    items: list[Recommendation]
+
+
+class Prediction(_Estimate):
+    user: str
+
+
+class Predictions(BaseModel):
+    predictions: list[Prediction]
+
+
+class Contribution(BaseModel):
+    criterion: str
+    value: float
+    weight: float
+    contribution: float
+    support: float
+
+
+class Explanation(BaseModel):
+    user: str | None
+    item: str
+    overall: float = Field(description="`base` plus the criteria's contributions.")
+    basis: str
+    base: float
+    criteria: list[Contribution]
+    reasons: list[str]
+    details: dict[str, Any]
+
+
+class SimilarItem(_Item):
+    rank: int
+    similarity: float
+
+
+class SimilarItems(BaseModel):
+    item: str
+    items: list[SimilarItem]
+
+
+class Importance(BaseModel):
+    weights: dict[str, float]
+
+
+class StoredReview(_Item):
+    overall: float | None
+    criteria: dict[str, float | None]
+
+
+class StoredReviews(BaseModel):
+    user: str
+    total: int
+    ratings: list[StoredReview]
+
+
+class Users(BaseModel):
+    users: list[str]
+
+
+class Written(BaseModel):
+    applied: int
+    superseded: int = Field(description="How many changes were dropped because the store holds later ones.")
+
+
+class RatingScale(BaseModel):
+    low: float
+    high: float
+    step: float | None
+    lower_is_better: bool
+
+
+class ModelSummary(BaseModel):
+    name: str
+    criteria: list[str]
+    scales: dict[str, RatingScale]
+    reviews: int
+    users: int
+    items: int
+    read_only: bool
+    refitting: bool
+    refits: int
+
+
+class Status(BaseModel):
+    status: str
+
+
+class Problem(BaseModel):
+    detail: str
