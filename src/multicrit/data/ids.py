@@ -106,7 +106,8 @@ class Ids:
         """Erase these ids. Their codes are never used again."""
         for label in self.labels.gather(codes):
             self._code_of.pop(label, None)
-        self._relabel(self.labels.clone().scatter(codes, _RETIRED))
+        # Adding "" makes a new buffer; `scatter` alone would leave the erased text in the old one.
+        self._relabel(self.labels.clone().scatter(codes, _RETIRED) + "")
 
     def _relabel(self, labels: pl.Series) -> None:
         self.labels = labels
