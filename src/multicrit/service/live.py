@@ -113,6 +113,8 @@ class LiveModel:
         self.in_step = True
 
     async def _head(self, store: Store) -> int:
+        if store.is_local:  # quicker than the way to another thread and back
+            return store.head()
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 return await _on(self._read_thread, store.head)

@@ -96,7 +96,7 @@ class Store:
 
     def __init__(self, location: str, schema: Schema) -> None:
         self._database = Database(location)
-        self.name = self._database.name
+        self.name, self.is_local = self._database.name, self._database.kind == "sqlite"
         self._scales = _describe(schema)
         self._watcher: sa.Connection | None = None
         self._put_review, self._put_forgotten = map(self._database.upsert, (_REVIEWS, _FORGOTTEN))

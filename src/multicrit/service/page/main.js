@@ -128,7 +128,7 @@ async function pick(id) {
 }
 
 function showWeights() {
-  for (const input of $("sliders").querySelectorAll("input")) input.previousElementSibling.value = `×${input.value}`;
+  for (const input of $("sliders").querySelectorAll("input")) input.previousElementSibling.textContent = `×${input.value}`;
 }
 
 async function start() {
