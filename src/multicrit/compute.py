@@ -71,6 +71,17 @@ def one_blas_thread() -> Iterator[None]:
                 _BlasLimit.limiter.restore_original_limits()
 
 
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Keep all work on the calling thread, where something else already keeps the other cores busy."""
+    was_busy, _worker.busy = getattr(_worker, "busy", False), True
+    try:
+        with one_blas_thread():
+            yield
+    finally:
+        _worker.busy = was_busy
+
+
 def each_in_parallel(work: Callable[[Job], T], jobs: Sequence[Job], label: str | None = None) -> Iterator[T]:
     """Yield `work(job)` in order, running only a few jobs ahead so that memory stays bounded."""
     if len(jobs) <= 1 or getattr(_worker, "busy", False):

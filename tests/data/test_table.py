@@ -27,7 +27,8 @@ def test_a_table_follows_a_dict_through_any_changes(reviews, changes):
     table = Table.of(*arrays_of(reviews), (USERS, ITEMS), [Scale(1, 5, 1)])
     for change in changes:
         before = table.put(*arrays_of(change)).before
-        np.testing.assert_array_equal(before, arrays_of({pair: reviews.get(pair) for pair in change})[2])
+        changed = {pair: reviews.get(pair) for pair in change if change[pair] != reviews.get(pair)}
+        np.testing.assert_array_equal(before, arrays_of(changed)[2])
         reviews = {pair: value for pair, value in (reviews | change).items() if value is not None}
     assert listed(table.by_user) == sorted((user, item, value) for (user, item), value in reviews.items())
     assert listed(table.by_item) == sorted((item, user, value) for (user, item), value in reviews.items())

@@ -233,6 +233,14 @@ def test_update_and_forget(model, grid, tmp_path):
     assert_frame_equal(mc.load(tmp_path / "model.mcr").predict(grid), model.predict(grid), check_exact=True)
 
 
+def test_repeating_an_update_changes_nothing(model, data, grid):
+    rows = reviews(("u40", "i9", 1, 2, None, 1), ("newcomer", "i9", 5, 4, 3, 2))
+    model = copy.deepcopy(model).update(rows)
+    before = model.predict(grid)
+    model.update(pl.concat([rows, data.filter(user="u3")]), delete=pairs(("newcomer", "i0")))
+    assert_frame_equal(model.predict(grid), before, check_exact=True)
+
+
 def test_a_failed_update_changes_nothing(model, tmp_path, monkeypatch):
     model = copy.deepcopy(model)
     model.save(tmp_path / "before.mcr")

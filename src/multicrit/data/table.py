@@ -133,7 +133,10 @@ def transpose(rows: Rows, count: int) -> Rows:
 
 
 class Table:
-    """Every review, by user and by item. `low`, `high` and `step` (0 if continuous) give each column's scale."""
+    """Every review, by user and by item. `low`, `high` and `step` (0 if continuous) give each column's scale.
+
+    After a fit on a cluster it has only the counts, and perhaps `seen`: each user's items, with no ratings.
+    """
 
     def __init__(self, by_user: Rows, n_items: int, scales: Sequence[Scale]) -> None:
         self.scales = tuple(scales)
@@ -145,14 +148,20 @@ class Table:
         self.user_count = self.by_user.stop - self.by_user.start
         self.item_count = self.by_item.stop - self.by_item.start
         self.holds_reviews = True
+        self.seen: Rows | None = None
 
     @classmethod
-    def of_counts(cls, user_count: Array, item_count: Array, scales: Sequence[Scale]) -> "Table":
-        """For a model fitted on a cluster: how many reviews each code has, without the reviews."""
+    def of_counts(
+        cls, user_count: Array, item_count: Array, scales: Sequence[Scale], seen: Array | None = None
+    ) -> "Table":
+        """How many reviews each code has, without the reviews. `seen` is their items, in the order of their users."""
         codes, values = np.zeros(0, np.int32), np.zeros((0, len(scales)), np.float32)
         table = cls.of(codes, codes, values, (len(user_count), len(item_count)), scales)
         table.user_count, table.item_count = user_count.astype(np.int64), item_count.astype(np.int64)
         table.holds_reviews = False
+        if seen is not None:
+            stop = np.cumsum(table.user_count)
+            table.seen = Rows(stop - table.user_count, stop, seen, values)
         return table
 
     @classmethod
@@ -200,6 +209,16 @@ class Table:
         rows.stop[users < 0] = rows.start[users < 0]
         return Profiles(users, rows, stored=True)
 
+    def reviewed(self, profiles: Profiles) -> tuple[Array, Array]:
+        """Every profile and item such that the one has reviewed the other."""
+        who, position = profiles.rows.entries()
+        item = profiles.rows.other[position]
+        if self.seen is None:
+            return who, item
+        known = np.flatnonzero(profiles.code >= 0)
+        row, position = self.seen.pick(profiles.code[known]).entries()
+        return np.r_[who, known[row]], np.r_[item, self.seen.other[position]]
+
     def pairs(self, user: Array, item: Array) -> Pairs:
         """Pairs from codes that are sorted by user."""
         users, who = np.unique(user, return_inverse=True)
@@ -217,9 +236,15 @@ class Table:
         self._sides[1].resize(n_items)
 
     def put(self, user: Array, item: Array, values: Array) -> Change:
-        """Write one review for each pair, in time that depends on those rows alone. All NaN deletes a review."""
+        """Write one review for each pair, in time that depends on those rows alone. All NaN deletes a review.
+
+        Reviews that were already so are not in the result, so that repeating an update moves nothing.
+        """
         before = self._sides[0].put(user, item, values, self.user_count)
         self._sides[1].put(item, user, values, self.item_count)
+        changed = ((before != values) & ((before == before) | (values == values))).any(axis=1)
+        if not changed.all():
+            user, item, before, values = user[changed], item[changed], before[changed], values[changed]
         return Change(user, item, before, values, *(np.unique(c) if len(c) > 1 else c for c in (user, item)))
 
 

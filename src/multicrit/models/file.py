@@ -53,6 +53,7 @@ def write_model(path: str | os.PathLike[str], model: Settings, fitted: Fitted) -
         "user_count": table.user_count,
         "item_count": table.item_count,
         "reviews": {"item": item, "values": values} if table.holds_reviews else None,
+        "seen": None if table.seen is None else table.seen.other[table.seen.entries()[1]],
     }
     arrays: list[Array] = []
     header = json.dumps({"version": FORMAT_VERSION, "content": _encode(content, arrays)})
@@ -172,7 +173,7 @@ def _assemble(content: dict[str, Any]) -> Fitted:
     if reviews := content["reviews"]:
         table = Table(packed_rows(content["user_count"], reviews["item"], reviews["values"]), len(items), schema.scales)
     else:
-        table = Table.of_counts(content["user_count"], content["item_count"], schema.scales)
+        table = Table.of_counts(content["user_count"], content["item_count"], schema.scales, content["seen"])
     return Fitted(schema, users, items, table, content["method"], content["library"])
 
 
@@ -180,10 +181,10 @@ def _consistent(content: dict[str, Any], schema: Schema, n_users: int, n_items: 
     user_count, reviews = content["user_count"], content["reviews"]
     yield isinstance(content["method"], Method) and len(schema.scales) == len(schema.columns)
     yield user_count.shape == (n_users,) and content["item_count"].shape == (n_items,) and user_count.min() >= 0
-    if reviews:
-        item = reviews["item"]
-        yield item.shape == (user_count.sum(),) and reviews["values"].shape == (len(item), len(schema.scales))
-        yield 0 <= item.min(initial=0) <= item.max(initial=0) < n_items
+    item = reviews["item"] if reviews else content["seen"]
+    if item is not None:
+        yield item.shape == (user_count.sum(),) and 0 <= item.min(initial=0) <= item.max(initial=0) < n_items
+        yield not reviews or reviews["values"].shape == (len(item), len(schema.scales))
     for part in content["method"].family():
         yield all(len(array) == n_users for _, array in part.arrays(part.per_user))
         yield all(len(array) == n_items for _, array in part.arrays(part.per_item))

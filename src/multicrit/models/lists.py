@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from multicrit.compute import Array, each_in_parallel
-from multicrit.data.table import Pairs, Profiles
+from multicrit.data.table import Pairs, Profiles, Table
 from multicrit.errors import MulticritError, unknown
 from multicrit.models.fitted import Columns, Fitted
 from multicrit.models.method import Request
@@ -103,7 +103,7 @@ def rank_in_blocks(fitted: Fitted, profiles: Profiles, request: Request) -> Iter
 def _rank(fitted: Fitted, profiles: Profiles, request: Request, shortlisted: bool) -> Columns:
     table, method = fitted.table, fitted.method
     pairs, prior = (
-        method.shortlist(table, profiles, request) if shortlisted else (_unseen(profiles, request.allowed), None)
+        method.shortlist(table, profiles, request) if shortlisted else (_unseen(table, profiles, request.allowed), None)
     )
     estimate = method.estimate(table, pairs)
     shift = 0.0 if request.tilt is None else method.shift(table, estimate, request.tilt)
@@ -136,11 +136,10 @@ def _fill_short_lists(fitted: Fitted, profiles: Profiles, request: Request, colu
     return {name: values[order] for name, values in joined.items()}
 
 
-def _unseen(profiles: Profiles, allowed: Array) -> Pairs:
+def _unseen(table: Table, profiles: Profiles, allowed: Array) -> Pairs:
     """Each user with every allowed item that is not among their reviews."""
     items = np.flatnonzero(allowed).astype(np.int32)
-    who, position = profiles.rows.entries()
-    seen = profiles.rows.other[position]
+    who, seen = table.reviewed(profiles)
     unseen = np.ones((len(profiles.code), len(items)), bool)
     unseen[who[allowed[seen]], np.searchsorted(items, seen[allowed[seen]])] = False
     who = np.repeat(np.arange(len(unseen), dtype=np.int32), unseen.sum(axis=1))

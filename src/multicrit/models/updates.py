@@ -47,6 +47,9 @@ def forget_users(fitted: Fitted, users: pl.Series | Sequence[object]) -> None:
     who, position = rows.entries()
     _apply(fitted, codes[who], rows.other[position], _absent(fitted, len(who)))
     fitted.table.user_count[codes] = 0
+    if seen := fitted.table.seen:
+        seen.other[seen.pick(codes).entries()[1]] = 0
+        seen.stop[codes] = seen.start[codes]
     for part in fitted.method.family():
         for _, array in part.arrays(part.per_user):
             array[codes] = 0
@@ -68,6 +71,8 @@ def _apply(fitted: Fitted, user: Array, item: Array, values: Array) -> None:
     rows = []
     table.resize(len(fitted.users), len(fitted.items))
     change = table.put(user, item, values)
+    if not len(change.user):
+        return
     try:
         for part, _ in attributes:
             for names, length, touched in (
@@ -84,6 +89,6 @@ def _apply(fitted: Fitted, user: Array, item: Array, values: Array) -> None:
             array[touched] = before
         for part, before_update in attributes:
             part.__dict__ = before_update
-        table.put(user, item, change.before)
+        table.put(change.user, change.item, change.before)
         table.resize(*shape)
         raise
