@@ -1,5 +1,6 @@
 """User and item ids as text, and the integer codes that models use for them."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from multicrit.compute import Array
 from multicrit.errors import MulticritError
 
 # Ids of these types come back as they came in; all others come back as text.
@@ -17,13 +17,17 @@ _NUMBER_TYPES: dict[str, Any] = {
 }
 _RETIRED = ""
 _FEW = 64
+_SPACES = "".join(
+    filter(str.isspace, map(chr, range(0x3001)))
+)  # what str.strip takes, which is more than Polars' default
 
 
 def id_text(value: object) -> str:
     """The text of one id: 196, 196.0 and "196" are the same id, and "0196" is another."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value).strip()
+    text = str(value).strip()
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
 def id_texts(ids: pl.Series) -> pl.Series:
@@ -31,8 +35,41 @@ def id_texts(ids: pl.Series) -> pl.Series:
     if ids.dtype.is_integer():
         return ids.cast(pl.String)
     if ids.dtype in (pl.String, pl.Categorical, pl.Enum):
-        return ids.cast(pl.String).str.strip_chars()
+        texts = ids.cast(pl.String).str.strip_chars(_SPACES)
+        return texts if texts.str.len_bytes().sum() == texts.str.len_chars().sum() else texts.str.normalize("NFC")
     return pl.Series(ids.name, [None if value is None else id_text(value) for value in ids], pl.String)
+
+
+# Some distinct ids, a small number for each, and each row's number.
+_Slots = tuple[pl.Series, np.ndarray, np.ndarray]
+
+
+def _dense_slots(ids: pl.Series) -> _Slots | None:
+    """For whole numbers in a narrow range, which need no hashing."""
+    if ids.is_empty() or not (ids.dtype.is_integer() or (ids.dtype == pl.String and (ids[0] or "").isdecimal())):
+        return None
+    numbers = ids.cast(pl.Int64, strict=False)
+    if numbers.null_count():
+        return None
+    slot = numbers.to_numpy()
+    low, high = int(slot.min()), int(slot.max())
+    if high - low > 4 * len(ids):
+        return None
+    slot = slot - low if low else slot
+    counts = np.bincount(slot)
+    slots = np.flatnonzero(counts)
+    distinct = pl.Series(slots + low).cast(pl.String)
+    # "007" and "+7" are longer than the number that they spell, so equal totals show that there is no such id.
+    if ids.dtype == pl.String and distinct.str.len_bytes().to_numpy() @ counts[slots] != ids.str.len_bytes().sum():
+        return None
+    return distinct, slots, slot
+
+
+def _hashed_slots(ids: pl.Series) -> _Slots:
+    texts = (ids if ids.dtype == pl.String else id_texts(ids)).fill_null("")
+    coded = texts.cast(pl.Categorical(pl.Categories.random()))
+    distinct = coded.unique()
+    return distinct.cast(pl.String), distinct.to_physical().to_numpy(), coded.to_physical().to_numpy()
 
 
 class Ids:
@@ -43,13 +80,17 @@ class Ids:
         self.kind = kind if kind in _NUMBER_TYPES else "String"
 
     @classmethod
-    def factorize(cls, ids: pl.Series) -> tuple["Ids", Array]:
-        """The distinct ids in text order, so that row order changes no code, and each row's code."""
-        distinct = ids.unique()
-        texts = id_texts(distinct)
+    def factorize(cls, ids: pl.Series) -> tuple["Ids", np.ndarray]:
+        """The distinct ids in text order, so that row order changes no code, and each row's code.
+
+        A blank id has the label "".
+        """
+        distinct, slots, slot = _dense_slots(ids) or _hashed_slots(ids)
+        texts = id_texts(distinct).fill_null("")
         found = cls(texts.unique().sort(), str(ids.dtype))
-        codes = pl.Series(found.labels.search_sorted(texts), dtype=pl.Int32)
-        return found, ids.replace_strict(distinct, codes, return_dtype=pl.Int32).to_numpy(writable=True)
+        code_of = np.zeros(slots.max(initial=0) + 1, np.int32)
+        code_of[slots] = texts.rank("dense").to_numpy() - 1
+        return found, code_of.take(slot)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -60,7 +101,7 @@ class Ids:
         code_of.pop(_RETIRED, None)
         return code_of
 
-    def codes(self, ids: pl.Series | Sequence[object]) -> Array:
+    def codes(self, ids: pl.Series | Sequence[object]) -> np.ndarray:
         """Each id's code, or -1 where it is unknown."""
         if len(ids) <= _FEW or not isinstance(ids, pl.Series):
             code_of = self._code_of
@@ -69,7 +110,7 @@ class Ids:
         joined = id_texts(ids).to_frame("id").join(known, on="id", how="left", maintain_order="left")
         return joined["code"].cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
 
-    def series(self, codes: Array) -> pl.Series:
+    def series(self, codes: np.ndarray) -> pl.Series:
         """The ids of these codes, in the type that they came in."""
         return self.typed(self.labels.gather(codes))
 
@@ -80,13 +121,13 @@ class Ids:
         numbers = texts.cast(_NUMBER_TYPES[self.kind], strict=False)
         return numbers if id_texts(numbers).equals(texts) else texts
 
-    def text_order(self) -> Array:
+    def text_order(self) -> np.ndarray:
         """Each code's place among the ids sorted as text: the tie-break that survives updates."""
         if "_text_order" not in self.__dict__:
             self._text_order = self.labels.arg_sort().arg_sort().to_numpy()
         return self._text_order
 
-    def add(self, ids: Iterable[object]) -> Array:
+    def add(self, ids: Iterable[object]) -> np.ndarray:
         """Codes for these ids, giving new codes to the unknown ones."""
         code_of, size = self._code_of, len(self)
         texts = [id_text(one) for one in ids]
@@ -102,7 +143,7 @@ class Ids:
             del self._code_of[label]
         self._relabel(self.labels[:size])
 
-    def retire(self, codes: Array) -> None:
+    def retire(self, codes: np.ndarray) -> None:
         """Erase these ids. Their codes are never used again."""
         for label in self.labels.gather(codes):
             self._code_of.pop(label, None)

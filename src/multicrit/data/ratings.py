@@ -1,14 +1,17 @@
 """Reviews that have been read and checked."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from multicrit.compute import Array
+from multicrit.data.cells import Spelling
 from multicrit.data.ids import Ids
-from multicrit.data.scales import Scale
+from multicrit.data.report import Report
+from multicrit.data.scales import Scale, Tally, infer_scales, mean_rating
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,41 @@ class Schema:
     def columns(self) -> tuple[str, ...]:
         return ("overall", *self.criteria)
 
+    @property
+    def overall_is_mean(self) -> bool:
+        """Whether the source had no overall rating, so that the mean of the criteria stands in for it."""
+        return bool(self.reading.get("columns", {}).get("overall") == "none")
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        """Float32 (2, columns): the lowest ratings, and the highest."""
+        return np.array([(scale.low, scale.high) for scale in self.scales], np.float32).T
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        return Spelling(self.reading.get("missing", ()), self.reading.get("levels", ()))
+
+    @cached_property
+    def layouts(self) -> dict[Any, Any]:
+        """The reader's memory of how dicts with certain keys map to these columns."""
+        return {}
+
+    def settle(self, tallies: Sequence[Tally], values: np.ndarray) -> "Schema":
+        """The schema with the scales that nobody declared inferred from `tallies`, which skip an overall that is a mean.
+
+        `values` go from the user's numbers to the models' in place.
+        """
+        scales = list(self.scales)
+        for at, found in enumerate(infer_scales(tallies), int(self.overall_is_mean)):
+            if self.columns[at] in self.reading.get("inferred", ()):
+                scales[at] = replace(found, lower_is_better=scales[at].lower_is_better)
+            if scales[at].lower_is_better:
+                values[:, at] = scales[at].mirror(values[:, at])
+        if self.overall_is_mean:
+            scales[0] = Scale(scales[1].low, scales[1].high)
+            values[:, 0] = mean_rating(values[:, 1:], scales)
+        return replace(self, scales=tuple(scales))
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -40,17 +78,18 @@ class Ratings:
 
     `user` and `item` are int32 codes into `users` and `items`. `values` is float32 (reviews, 1 + criteria), NaN where
     blank, with higher always better. `time` is float64 and only its order matters. `library` names the frame
-    library that results come back in.
+    library that results come back in. `report` says how a source was read.
     """
 
     schema: Schema
     users: Ids
     items: Ids
-    user: Array
-    item: Array
-    values: Array
-    time: Array | None = None
+    user: np.ndarray
+    item: np.ndarray
+    values: np.ndarray
+    time: np.ndarray | None = None
     library: str = "polars"
+    report: Report | None = None
 
     @property
     def criteria(self) -> tuple[str, ...]:
@@ -65,12 +104,26 @@ class Ratings:
             f"criteria: {', '.join(self.criteria) or 'none'}>"
         )
 
-    def take(self, rows: Array) -> "Ratings":
+    def take(self, rows: np.ndarray) -> "Ratings":
         """The reviews at these positions (or where this mask is true), keeping only their ids, and the scales."""
         users, user = _used(self.users, self.user[rows])
         items, item = _used(self.items, self.item[rows])
         time = None if self.time is None else self.time[rows]
-        return replace(self, users=users, items=items, user=user, item=item, values=self.values[rows], time=time)
+        values = self.values.compress(rows, axis=0) if np.asarray(rows).dtype == bool else self.values[rows]
+        return Ratings(self.schema, users, items, user, item, values, time, self.library)
+
+    def rescaled(self) -> "Ratings":
+        """These reviews with scales inferred from them alone, as for a training set. Declared scales stay."""
+        columns = [scale.mirror(column) for scale, column in zip(self.schema.scales, self.values.T, strict=True)]
+        values = np.column_stack(columns)
+        schema = self.schema.settle([Tally.of(one) for one in columns[self.schema.overall_is_mean :]], values)
+        return replace(self, schema=schema, values=values)
+
+    def notice(self) -> list[str]:
+        """What was read and what was left, in a few lines."""
+        source = f"{self.report.source}: " if self.report else ""
+        size = f"{source}{len(self):,} reviews by {len(self.users):,} users of {len(self.items):,} items."
+        return [size, *(self.report.lines() if self.report else ())]
 
     def to_polars(self) -> pl.DataFrame:
         """Columns user, item, overall and one for each criterion, with null for a blank."""
@@ -80,7 +133,7 @@ class Ratings:
         return pl.DataFrame(columns)
 
 
-def _used(ids: Ids, codes: Array) -> tuple[Ids, Array]:
+def _used(ids: Ids, codes: np.ndarray) -> tuple[Ids, np.ndarray]:
     used = np.bincount(codes, minlength=len(ids)) > 0
     return Ids(ids.labels.filter(used), ids.kind), (np.cumsum(used, dtype=np.int32) - 1)[codes]
 
@@ -90,11 +143,12 @@ class Reviews:
     """Rows read for a fitted model: pairs, rows to complete, a history or an update. Nothing is merged or dropped.
 
     Ids keep the source's type, and `user` is None where the source has no such column. `values` is as in `Ratings`,
-    in the model's columns. `library` is None for a file.
+    in the model's columns. `library` is None for a file. `notes` say what was skipped.
     """
 
     user: pl.Series | None
     item: pl.Series
-    values: Array
-    time: Array | None = None
+    values: np.ndarray
+    time: np.ndarray | None = None
     library: str | None = None
+    notes: tuple[str, ...] = ()

@@ -1,60 +1,76 @@
 """Reading ratings, and further rows for a fitted model."""
 
-from pathlib import Path
-from typing import Any, Literal
+import logging
+from dataclasses import replace
+from typing import Any
 
-import narwhals as nw
-import numpy as np
-import polars as pl
-
+from multicrit.data.assemble import assemble
 from multicrit.data.ids import Ids
+from multicrit.data.options import Options
 from multicrit.data.ratings import Ratings, Reviews, Schema
-from multicrit.data.scales import Scale
-from multicrit.data.table import last_of_each_pair
+from multicrit.data.repeats import last_of_each_pair
+from multicrit.data.report import Report
+from multicrit.data.reviews import Purpose, read_rows
+from multicrit.data.sources import open_sheet
+from multicrit.data.titles import read_titles
+from multicrit.errors import MulticritError
+
+__all__ = ["read_quietly", "read_ratings", "read_reviews", "read_titles"]
 
 
-def _frame(source: Any) -> tuple[pl.DataFrame, str | None]:
-    if isinstance(source, str | Path):
-        return pl.read_csv(source, infer_schema=False), None
-    frame = nw.from_native(source, eager_only=True)
-    return frame.to_polars(), frame.implementation.value
+def read_ratings(source: Any, *, like: Ratings | None = None, **options: Any) -> Ratings:
+    """Read reviews from a path ("-" is standard input), a pandas, Polars or Arrow frame, or a list of dicts.
+
+    A column is a name or a position from 1. Those that are not given are recognised by their names and values.
+    `ratings.report` says what was read; where anything was left out, that is also logged as a warning.
+
+    user, item, time   their columns; time="none" goes by the order of the rows
+    overall            its column, or "none" to take the mean of the criteria
+    criteria           a list of columns
+    criterion, rating  for a long layout, the columns of each rating's criterion and value
+    missing            further marks for "not rated", as in [0, -1]
+    scale              (1, 5), or by column: {"overall": (1, 20), "aroma": (1, 10)}
+    levels             ratings as words, from worst to best
+    lower_is_better    a list of columns
+    skip_bad_rows      leave out and count the rows that would be errors
+    time_format        as in "%d/%m/%Y"
+    separator, encoding, sheet   for a file
+    like               training ratings, whose columns, spellings and scales a test set takes
+    """
+    ratings = read_quietly(source, like=like, **options)
+    if ratings is not source and ratings.report and not ratings.report.is_plain:
+        logging.getLogger("multicrit").warning("%s", "\n".join(ratings.notice()))
+    return ratings
 
 
-def read_ratings(source: Any, **options: Any) -> Ratings:
-    """Read reviews from a path or a frame with columns user, item, overall and the criteria."""
-    if isinstance(source, Ratings):
-        return source
-    frame, library = _frame(source)
-    criteria = tuple(name for name in frame.columns if name not in ("user", "item", "overall"))
-    values = _values(frame, ("overall", *criteria))
-    (users, user), (items, item) = Ids.factorize(frame["user"]), Ids.factorize(frame["item"])
-    scales = []
-    for column in values.T:
-        levels = np.unique(values if np.isnan(column).all() else column)
-        levels = levels[~np.isnan(levels)]
-        step = next((step for step in (1.0, 0.5) if not (levels % step).any()), None)
-        scales.append(Scale(float(levels[0]), float(levels[-1]), step))
-    ratings = Ratings(Schema(criteria, tuple(scales)), users, items, user, item, values, None, library or "polars")
-    return ratings.take(last_of_each_pair(user, item))
+def read_quietly(source: Any, *, like: Ratings | None = None, **options: Any) -> Ratings:
+    """`read_ratings` for a caller that shows the report itself."""
+    given = Options.of(**options)
+    if like is not None:
+        return _read_like(source, like.schema, given)
+    if not isinstance(source, Ratings):
+        return assemble(open_sheet(source, given, typed=True), given)
+    if given != Options():
+        raise MulticritError(
+            "These ratings have been read already. Pass the options to read_ratings with their source."
+        )
+    return source
 
 
-def _values(frame: pl.DataFrame, columns: tuple[str, ...]) -> Any:
-    values = np.full((len(frame), len(columns)), np.nan, np.float32)
-    for position, name in enumerate(columns):
-        if name in frame.columns:
-            values[:, position] = frame[name].cast(pl.Float32).to_numpy()
-    return values
+def _read_like(source: Any, schema: Schema, options: Options) -> Ratings:
+    reviews = read_rows(source, schema, "test", options)
+    assert reviews.user is not None
+    (users, user), (items, item) = Ids.factorize(reviews.user), Ids.factorize(reviews.item)
+    ratings = Ratings(schema, users, items, user, item, reviews.values, reviews.time, reviews.library or "polars")
+    latest = last_of_each_pair(user, item, reviews.time)
+    report = Report("The test set", repeats=len(user) - len(latest), notes=list(reviews.notes))
+    return replace(ratings.take(latest), report=report)
 
 
-def read_reviews(source: Any, schema: Schema, purpose: Literal["pairs", "complete", "history", "update"]) -> Reviews:
-    """Read rows for a fitted model. For "pairs" no rating is read, and for "complete" not the overall one."""
-    frame, library = _frame(source.to_polars() if isinstance(source, Ratings) else source)
-    values = _values(frame.select("item") if purpose == "pairs" else frame, schema.columns)
-    if purpose == "complete":
-        values[:, 0] = np.nan
-    return Reviews(frame.get_column("user", default=None), frame["item"], values, None, library)
+def read_reviews(source: Any, schema: Schema, purpose: Purpose, **options: Any) -> Reviews:
+    """Read rows for a fitted model. For "pairs" no rating is read, and for "complete" not the overall one.
 
-
-def read_titles(source: Any) -> dict[str, str]:
-    """Item titles by id."""
-    return dict(_frame(source)[0].select(pl.nth(0, 1).cast(pl.String)).iter_rows())
+    Columns may have the model's names or those of its source, and ratings may be spelt as they were there. `Reviews`
+    are taken as already checked.
+    """
+    return read_rows(source, schema, purpose, Options.of(**options)) if options else read_rows(source, schema, purpose)

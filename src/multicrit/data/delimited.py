@@ -1,0 +1,156 @@
+"""CSV and its kin. Polars reads the body; the slower `csv` module reads what Polars rejects, and counts lines."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from multicrit.data import names
+from multicrit.data.header import HEAD_ROWS, Start, find_start
+from multicrit.data.options import Options, flag
+from multicrit.data.sheet import Sheet, check_width, without_empty_rows
+from multicrit.errors import MulticritError
+
+_SEPARATORS = ",;\t|"
+_SNIFFED_BYTES = 1 << 14
+_ROWS_A_BATCH = 100_000
+_SHORT_NUMBER = re.compile(r"(-?\d{1,3}(\.\d+)?)?")
+
+Record = tuple[int, list[str]]  # the line that it starts on, from 1, and its cells
+
+
+@dataclass(frozen=True)
+class _Text:
+    source: str
+    data: bytes
+    separator: str
+    quoted: bool = True
+
+    def records(self) -> Iterator[Record]:
+        reader = csv.reader(
+            io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="\n"),
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=True,
+        )
+        line = 1
+        try:
+            for cells in reader:
+                yield line, cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise _BadQuotes(
+                f"{self.source}, line {line:,}: a cell cannot be read ({error}). A cell that starts with a quote mark "
+                'must end with one, and a quote mark inside it must be doubled ("").'
+            ) from error
+
+
+class _BadQuotes(MulticritError):
+    pass
+
+
+def read_delimited(source: str, data: bytes, options: Options, typed: bool) -> Sheet:
+    """`data` is UTF-8 with LF or CRLF. With `typed`, columns that can only be ratings are parsed as numbers at once."""
+    text = _Text(source, data, _separator(data, options))
+    try:
+        return _read(text, options, typed)
+    except _BadQuotes:
+        if text.separator != "\t":
+            raise
+    # Files with tabs are often written with no quoting, so that a quote mark is just a character.
+    return _read(replace(text, quoted=False), options, typed)
+
+
+def _separator(data: bytes, options: Options) -> str:
+    if options.separator is not None:
+        given = {"tab": "\t", "\\t": "\t", "space": " "}.get(options.separator, options.separator)
+        if len(given.encode()) != 1 or given in '"\r\n\0':
+            raise MulticritError(f"{flag('separator')} takes one ASCII character, 'tab' or 'space'.")
+        return given
+    sample = data[: data.rfind(b"\n", 0, _SNIFFED_BYTES) + 1 or _SNIFFED_BYTES].decode(errors="ignore")
+    present = [separator for separator in _SEPARATORS if separator in sample] or [" "]
+    if len(present) == 1:
+        return present[0]
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect(sample, delimiters=present, method="consistency")
+    return dialect.delimiter if dialect and dialect.delimiter else present[0]
+
+
+def _read(text: _Text, options: Options, typed: bool) -> Sheet:
+    head = list(itertools.islice(text.records(), HEAD_ROWS))
+    check_width(text.source, max((cells for _, cells in head), key=len, default=[]))
+    start = find_start([cells for _, cells in head], options.named())
+    notes = [f"Skipped {start.above} line(s) above the table."] if start.above else []
+    body = head[start.body :]
+    columns = None
+    # Polars would keep the quote marks of a cell that has a space before it.
+    padded = f'{text.separator} "'.encode()
+    if body and not (b'"' in text.data and re.search(re.escape(padded) + b'(?!")', text.data)):
+        numbers = _number_columns(start, [cells for _, cells in body], options) if typed else set()
+        columns = _read_quickly(text, body[0][0] - 1, len(start.names), numbers)
+
+    def line_of(row: int, column: int) -> str:
+        records = itertools.islice(text.records(), start.body + row, None)
+        return f"line {next(records)[0]:,}"
+
+    if columns is None:
+        columns, skipped = _read_leniently(text, start, options.skip_bad_rows)
+        notes += [f"Skipped {skipped:,} row(s) with too many cells."] if skipped else []
+    return without_empty_rows(Sheet(text.source, start.names, columns, line_of, None, start.has_header, notes))
+
+
+def _number_columns(start: Start, rows: list[list[str]], options: Options) -> set[int]:
+    keys = [str(one) for one in options.keys()]
+    kept = {at for one in keys for at in names.find(one, start.names)}
+    return {
+        at
+        for at, name in enumerate(start.names)
+        if at not in kept
+        and str(at + 1) not in keys
+        and all(names.rank(role, name) is None for role in ("user", "item", "time", "criterion"))
+        and all(_SHORT_NUMBER.fullmatch(row[at]) for row in rows if at < len(row))
+    }
+
+
+def _read_quickly(text: _Text, lines_above: int, width: int, numbers: set[int]) -> list[pl.Series] | None:
+    # Every column is read, needed or not: only then does Polars notice a row whose cells have shifted.
+    for as_numbers in (numbers, set()) if numbers else (numbers,):
+        with suppress(pl.exceptions.PolarsError):
+            return pl.read_csv(
+                text.data,
+                has_header=False,
+                skip_lines=lines_above,
+                separator=text.separator,
+                quote_char='"' if text.quoted else None,
+                schema={f"column_{at}": pl.Float32 if at in as_numbers else pl.String for at in range(width)},
+            ).get_columns()
+    return None
+
+
+def _read_leniently(text: _Text, start: Start, skip_bad_rows: bool) -> tuple[list[pl.Series], int]:
+    """The columns, and how many rows were left empty for having too many cells."""
+    width, skipped = len(start.names), 0
+    columns = [pl.Series(dtype=pl.String) for _ in range(width)]
+    records = itertools.islice(text.records(), start.body, None)
+    while batch := list(itertools.islice(records, _ROWS_A_BATCH)):
+        for line, cells in batch:
+            if len(cells) > width and any(cell.strip() for cell in cells[width:]):
+                if not skip_bad_rows:
+                    raise MulticritError(
+                        f"{text.source}, line {line:,}: there are {len(cells)} cells, and only {width} columns. Put "
+                        f"quote marks around a cell that holds {text.separator!r}, or pass {flag('skip_bad_rows')}. "
+                        f"If the separator is not {text.separator!r}, pass {flag('separator')}."
+                    )
+                cells.clear()
+                skipped += 1
+            cells += [""] * (width - len(cells))
+        for column, values in zip(columns, zip(*(cells for _, cells in batch), strict=False), strict=False):
+            column.append(pl.Series(values, dtype=pl.String).replace("", None))
+    return columns, skipped

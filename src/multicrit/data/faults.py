@@ -1,0 +1,86 @@
+"""Bad rows: an error that gives the first one's line, or on request a count of those skipped."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from multicrit.data.ids import Ids, id_texts
+from multicrit.data.options import flag
+from multicrit.data.scales import Scale
+from multicrit.data.sheet import Sheet, shown
+from multicrit.errors import MulticritError
+
+_EXACT_FLOATS = {pl.Float32: 2**24, pl.Float64: 2**53}
+
+
+class Faults:
+    """Rows that are `excused` are left out without counting as bad."""
+
+    def __init__(self, sheet: Sheet, skip: bool, excused: np.ndarray | None = None) -> None:
+        self.sheet, self.skip = sheet, skip
+        self.dropped = np.zeros(len(sheet), bool) if excused is None else excused
+        self.count = 0
+        self.first = ""
+
+    def add(self, bad: np.ndarray, at: int, problem: Callable[[int], str], cure: str) -> None:
+        """`bad` is a mask of rows, and `problem(row)` says what is wrong with one."""
+        if not bad.any() or not len(rows := np.flatnonzero(bad & ~self.dropped)):
+            return
+        found = f"{self.sheet.place(int(rows[0]), at)}: {problem(int(rows[0]))}"
+        if not self.skip:
+            more = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
+            raise MulticritError(
+                f"{self.sheet.source}, {found}{more}. {cure} To leave such rows out, pass {flag('skip_bad_rows')}."
+            )
+        self.first = self.first or found
+        self.count += len(rows)
+        self.dropped[rows] = True
+
+    def good_rows(self) -> np.ndarray:
+        return np.flatnonzero(~self.dropped)
+
+    def notes(self) -> list[str]:
+        return [f"Skipped {self.count:,} bad row(s), such as {self.first}."] if self.count else []
+
+    def ids(self, at: int) -> pl.Series:
+        """A column of ids, in which the blank ones are faults."""
+        column = self._usable_ids(at)
+        if column.null_count() or not column.dtype.is_numeric():
+            self._add_blank_ids((id_texts(column).fill_null("") == "").to_numpy(), at)
+        return column
+
+    def coded_ids(self, at: int | None) -> tuple[Ids, np.ndarray]:
+        """The same as ids and codes. Without a column, every row has one id."""
+        if at is None:
+            return Ids(pl.Series(["?"])), np.zeros(len(self.sheet), np.int32)
+        ids, codes = Ids.factorize(self._usable_ids(at))
+        if len(ids) and ids.labels[0] == "":
+            self._add_blank_ids(codes == 0, at)
+        return ids, codes
+
+    def _add_blank_ids(self, blank: np.ndarray, at: int) -> None:
+        self.add(blank, at, lambda row: f"{self.sheet.names[at]!r} is blank", "Fill it in, or delete the row.")
+
+    def _usable_ids(self, at: int) -> pl.Series:
+        column, name = self.sheet.columns[at], self.sheet.names[at]
+        if column.dtype.is_nested():
+            raise self.sheet.refusal(f"has lists in {name!r}, where one id is needed.")
+        if column.dtype.is_float():
+            column = column.fill_nan(None)
+            rounded = (column.abs() >= _EXACT_FLOATS.get(type(column.dtype), 2**11)).fill_null(False).to_numpy()
+            cure = "Load the ids as text or as integers."
+            self.add(rounded, at, lambda row: f"{name!r} is {column[row]}, a float that may have lost digits", cure)
+        return column
+
+    def add_unreadable(self, values: np.ndarray, at: int) -> None:
+        cure = f"If it means not rated, pass it to {flag('missing')}. If ratings are words, list them in --levels."
+        self.add(np.isinf(values), at, lambda row: f"{self._cell(row, at)}, which is not a rating like the rest", cure)
+
+    def add_off_scale(self, values: np.ndarray, at: int, scale: Scale, cure: str, allowed: Scale | None = None) -> None:
+        allowed = allowed or scale
+        outside = (values < np.float32(allowed.low)) | (values > np.float32(allowed.high))
+        self.add(outside, at, lambda row: f"{self._cell(row, at)}, off the scale of {scale}", cure)
+
+    def _cell(self, row: int, at: int) -> str:
+        return f"{self.sheet.names[at]!r} is {shown(self.sheet.columns[at][row])!r}"

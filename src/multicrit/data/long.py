@@ -1,0 +1,119 @@
+"""The long layout, with a row for each rating: user, item, criterion, rating."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from multicrit.data import names
+from multicrit.data.columns import MAX_CRITERIA, Roles, find_roles
+from multicrit.data.faults import Faults
+from multicrit.data.ids import Ids, id_texts
+from multicrit.data.options import Options, flag, is_none
+from multicrit.data.repeats import last_of_each_pair
+from multicrit.data.sheet import Sheet
+from multicrit.data.times import read_times
+
+_SAMPLE_ROWS = 20_000
+
+
+def widen(sheet: Sheet, options: Options, needed: tuple[str, ...]) -> tuple[Sheet, Options]:
+    """A long sheet with a column for each criterion, and the options for it. Any other sheet comes back as it is."""
+    found = _long_columns(sheet, options)
+    if found is None:
+        return sheet, options
+    label, rating = found
+    has_own_overall = options.overall is not None and bool(names.find(str(options.overall), sheet.names))
+    roles = find_roles(sheet, options if has_own_overall else replace(options, overall=None), needed, found)
+    options = replace(options, criterion=sheet.names[label], rating=sheet.names[rating])
+    faults = Faults(sheet, options.skip_bad_rows)
+    user, item, criterion = (faults.coded_ids(at) for at in (roles.user, roles.item, label))
+    rows = faults.good_rows()
+    # Spellings that differ only in case or punctuation are one criterion, under the spelling that is first as text.
+    spellings: dict[str, str] = {}
+    for text in criterion[0].labels:
+        spellings.setdefault(names.key(text), text)
+    if len(spellings) > MAX_CRITERIA + 1:
+        raise sheet.refusal(
+            f"has {len(spellings):,} criteria in {sheet.names[label]!r}, past the limit of {MAX_CRITERIA}. "
+            "If that column does not name criteria, pass --criterion-col none."
+        )
+    code = np.array([list(spellings).index(names.key(text)) for text in criterion[0].labels], int)[criterion[1][rows]]
+    _, first, pair = np.unique((user[1][rows].astype(np.int64) << 32) + item[1][rows], True, True)
+    pair = np.argsort(np.argsort(first))[pair]
+    latest = last_of_each_pair(pair, code, _times(sheet, roles, options, rows, pair, code))
+    origin = np.full((len(spellings) + 1, len(first)), -1)  # the source row of each cell; last, of the pair's others
+    origin[code[latest], pair[latest]] = rows[latest]
+    origin[-1] = origin.max(axis=0, initial=-1)
+
+    kept = roles.taken()
+    picks = [*((at, -1) for at in kept), *((rating, at) for at in range(len(spellings)))]
+    columns = [sheet.columns[at].gather(pl.Series(origin[own]).replace(-1, None)) for at, own in picks]
+    notes = [*sheet.notes, *faults.notes(), f"Long layout: {options.criterion!r} names each {options.rating!r}."]
+    if len(rows) > len(latest):
+        notes.append(f"{len(rows) - len(latest):,} repeated rating(s): the latest was kept.")
+
+    def place(row: int, column: int) -> str:
+        own = origin[picks[column][1], row]
+        return sheet.place(int(own if own >= 0 else origin[-1, row]), picks[column][0])
+
+    header = [*(sheet.names[at] for at in kept), *spellings.values()]
+    wide = Sheet(sheet.source, header, columns, place, sheet.library, notes=notes)
+    return wide, replace(options, **{role: sheet.names[at] for at, role in kept.items()})
+
+
+def _times(
+    sheet: Sheet, roles: Roles, options: Options, rows: np.ndarray, pair: np.ndarray, code: np.ndarray
+) -> np.ndarray | None:
+    if roles.time is None or len(last_of_each_pair(pair, code)) == len(rows):
+        return None
+    return read_times(sheet, roles.time, options.time_format)[rows]
+
+
+def _long_columns(sheet: Sheet, options: Options) -> tuple[int, int] | None:
+    """The positions of the criterion's name and of its rating."""
+    if is_none(options.criterion):
+        return None
+    positions = range(len(sheet.names))
+    if options.criterion is not None:
+        label = sheet.locate(options.criterion, flag("criterion"))
+    elif found := names.surest("criterion", sheet.names, positions):
+        label = found[0]
+    elif options.rating is not None:
+        raise sheet.refusal(f"needs {flag('criterion')} to go with --rating-col.")
+    else:
+        return None
+    if options.rating is not None:
+        return label, sheet.locate(options.rating, flag("rating"))
+    ratings = names.surest("rating", sheet.names, [at for at in positions if at != label])
+    if options.criterion is None and not (ratings and _mostly_repeats(sheet, options, label, ratings)):
+        return None
+    if len(ratings) != 1:
+        raise sheet.refusal(f"has no clear column of ratings for its long layout. Pass {flag('rating')}.")
+    return label, ratings[0]
+
+
+def _mostly_repeats(sheet: Sheet, options: Options, label: int, ratings: list[int]) -> bool:
+    """A column called "aspect" may also be a criterion itself, or a remark on a review with several criteria."""
+    roles = find_roles(sheet, replace(options, overall="none"), (), [label, *ratings])
+    if len(sheet.names) - len(roles.taken()) == 2 and not sheet.columns[label].dtype.is_numeric():
+        return _is_words(sheet.columns[label]) or splits_pairs(sheet, roles, label)
+    return splits_pairs(sheet, roles, label)
+
+
+def _is_words(column: pl.Series) -> bool:
+    return bool(id_texts(column.head(_SAMPLE_ROWS)).str.contains(r"^\pL{2}").any())
+
+
+def splits_pairs(sheet: Sheet, roles: Roles, at: int) -> bool:
+    """Whether pairs usually have several rows, which this column's few values tell apart."""
+    keys = [sheet.columns[one] for one in (roles.user, roles.item) if one is not None]
+    if not keys or sheet.columns[at].dtype.is_float() or len(Ids.factorize(_text(sheet.columns[at]))[0]) > 200:
+        return False
+    rows = pl.DataFrame({str(number): _text(column) for number, column in enumerate([sheet.columns[at], *keys])})
+    distinct = rows.n_unique()
+    return distinct >= 1.3 * rows.drop("0").n_unique() and distinct >= 0.9 * len(rows) > 0
+
+
+def _text(column: pl.Series) -> pl.Series:
+    return id_texts(column).fill_null("")

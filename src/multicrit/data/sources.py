@@ -1,0 +1,49 @@
+"""Any source as a sheet. A file's format is told by its content, so standard input can bring any of them."""
+
+import os
+import re
+from typing import Any
+
+import polars as pl
+
+from multicrit.data.delimited import read_delimited
+from multicrit.data.frames import read_frame, sheet_of
+from multicrit.data.options import Options, flag
+from multicrit.data.records import read_json
+from multicrit.data.sheet import Sheet
+from multicrit.data.unpack import check_lines, read_bytes, to_utf8
+from multicrit.errors import MulticritError
+
+_COLUMNAR: dict[bytes, Any] = {b"PAR1": pl.read_parquet, b"ARROW1": pl.read_ipc}
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_ARRAY = re.compile(rb"\s*\[\s*[{\]\[]")
+_JSON_OBJECT = re.compile(rb"\s*{\s*[\"'}]")
+
+
+def open_sheet(source: Any, options: Options, typed: bool = False) -> Sheet:
+    """`typed` lets a text file's likely rating columns be parsed as numbers at once."""
+    if not isinstance(source, str | os.PathLike):
+        return read_frame(source)
+    path = os.fsdecode(source)
+    name = "Standard input" if path == "-" else path
+    data = read_bytes(name, path)
+    if not data or data.isspace():
+        raise MulticritError(f"{name} is empty.")
+    for magic, read in _COLUMNAR.items():
+        if data.startswith(magic):
+            try:
+                return sheet_of(name, read(data), None)
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+                raise MulticritError(f"{name} is damaged or cut short ({error}). Copy it again.") from error
+    if data.startswith(_WORKBOOKS):
+        from multicrit.data.workbook import read_workbook
+
+        return read_workbook(name, data, options)
+    data, encoding = to_utf8(name, data, options.encoding)
+    if not _JSON_ARRAY.match(data):
+        check_lines(name, data)
+    is_json = _JSON_ARRAY.match(data) or _JSON_OBJECT.match(data)
+    sheet = read_json(name, data) if is_json else read_delimited(name, data, options, typed)
+    if options.encoding is None and encoding == "cp1252":
+        sheet.notes.append(f"Read as Windows-1252. If names look wrong, pass {flag('encoding')}.")
+    return sheet
