@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from multicrit.cli.common import notice
-from multicrit.cli.reading import Reading
+from multicrit.cli.reading import RatingsFile, Reading, notice_unknown
 from multicrit.cli.source import Fitting
 from multicrit.errors import MulticritError
 
@@ -19,7 +19,7 @@ ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="The model file
 
 
 def fit(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A ratings file, or - for standard input.")],
+    file: RatingsFile,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write (.mcr).")],
     fitting: Fitting,
     reading: Reading,
@@ -73,7 +73,13 @@ def update(
     if rows is None and delete is None:
         raise MulticritError("Give a file of new reviews, or --delete with a file of users and items.")
     with _editing(model) as opened:
-        opened.update(rows, delete=delete)
+        schema = opened.fitted.schema
+        reviews = None if rows is None else reading.rows(rows, schema, "update")
+        deletions = None if delete is None else reading.rows(delete, schema, "pairs")
+        for path, read in ((rows, reviews), (delete, deletions)):
+            if path is not None and read is not None:
+                notice_unknown(path, read, opened)
+        opened.update(reviews, delete=deletions)
 
 
 def forget(

@@ -1,6 +1,7 @@
 """Writing results: to standard output or a file, as a table, CSV, JSON, Parquet or Excel."""
 
 import itertools
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO, Literal
 
 import typer
 
+from multicrit.cli.common import notice, printable
 from multicrit.errors import MulticritError
 from multicrit.files import replacing
 
@@ -27,6 +29,8 @@ _FORMATS = {
     ".txt": "table",
 }
 _EXCEL_ROWS = 1_048_575
+_IDS = "^(user|item)$"
+_FORMULA_ID = r"^([=@]|[+\-].*\D)"
 _FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 
 
@@ -42,6 +46,16 @@ class Output:
     def __post_init__(self) -> None:
         if self.output and not self.format and self.output.suffix.lower() not in _FORMATS:
             raise MulticritError(f"End {self.output} in one of {', '.join(_FORMATS)}, or pass --format.")
+
+    def spare(self, *inputs: str | None) -> None:
+        """Refuse, before any work, to write where there is no folder or over one of the command's own inputs."""
+        if self.output is None:
+            return
+        target = self.output.expanduser()
+        if not target.parent.is_dir():
+            raise MulticritError(f"Cannot write {self.output}: there is no folder {target.parent}.")
+        if target.is_file() and any(path and os.path.isfile(path) and target.samefile(path) for path in inputs):
+            raise MulticritError(f"The results would replace {self.output}, which is an input. Choose another name.")
 
     @property
     def kind(self) -> str:
@@ -73,6 +87,8 @@ class Output:
         batches = iter([frames] if isinstance(frames, pl.DataFrame) else frames)
         first = next(batches)  # a mistake in the query must show before anything is written
         batches = itertools.chain([first], batches)
+        if self.kind != "table" and not self.output and sys.stdout.isatty():
+            batches = map(_for_terminal, batches)
         with self.stream() as stream:
             match self.kind:
                 case "table":
@@ -97,19 +113,29 @@ class Output:
         return not first.is_empty()
 
 
+def _for_terminal(batch: "pl.DataFrame") -> "pl.DataFrame":
+    import polars as pl
+
+    return batch.with_columns(pl.selectors.string().map_elements(printable, pl.String)).rename(printable)
+
+
 def _write_delimited(batches: "Iterator[pl.DataFrame]", stream: BinaryIO, separator: str) -> None:
     """Ids stay as they are, so that they join back to the input. Other text is kept from running as a formula."""
     import polars as pl
 
+    ids, warned = pl.selectors.string() & pl.selectors.matches(_IDS), False
     for number, batch in enumerate(batches):
-        batch = batch.with_columns(
-            (pl.selectors.string() - pl.selectors.matches("^(user|item)$")).str.replace(_FORMULA_START, "'$1")
-        )
-        batch.columns = pl.Series(batch.columns).str.replace(_FORMULA_START, "'$1")
+        if not warned and any(column.str.contains(_FORMULA_ID).any() for column in batch.select(ids)):
+            notice("A spreadsheet would take some of these ids for formulas. For a spreadsheet, write -o FILE.xlsx.")
+            warned = True
+        batch = batch.with_columns((pl.selectors.string() - ids).str.replace(_FORMULA_START, "'$1"))
+        batch.columns = pl.Series(batch.columns).str.replace(_FORMULA_START, "'$1").to_list()
         stream.write(batch.write_csv(include_header=not number, separator=separator).encode())
 
 
 def _write_excel(batches: "Iterator[pl.DataFrame]", stream: BinaryIO) -> None:
+    """Ids are text too, since a spreadsheet's numbers have only 15 digits."""
+    import polars as pl
     import xlsxwriter
 
     as_text = {
@@ -125,6 +151,7 @@ def _write_excel(batches: "Iterator[pl.DataFrame]", stream: BinaryIO) -> None:
         for number, batch in enumerate(batches):
             if written + len(batch) > _EXCEL_ROWS:
                 raise MulticritError(f"A sheet holds at most {_EXCEL_ROWS:,} rows. Write to .csv or .parquet instead.")
+            batch = batch.with_columns(pl.selectors.matches(_IDS).cast(pl.String))
             for row in itertools.chain([] if number else [batch.columns], batch.iter_rows()):
                 sheet.write_row(written, 0, row)
                 written += 1
@@ -144,7 +171,11 @@ class Titles:
         """The frame with a title after each item, if there are titles."""
         import polars as pl
 
+        from multicrit.data.ids import id_texts
+
         if not self.by_id:
             return frame
-        titles = frame["item"].cast(pl.String).replace_strict(self.by_id, default=None, return_dtype=pl.String)
+        titles = id_texts(frame["item"]).replace_strict(self.by_id, default=None, return_dtype=pl.String)
+        if titles.null_count() == len(titles) > 0:
+            notice(f"{self.items} has no title for these items. Its ids look like {next(iter(self.by_id))!r}.")
         return frame.clone().insert_column(frame.columns.index("item") + 1, titles.alias("title"))

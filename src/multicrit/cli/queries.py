@@ -10,11 +10,13 @@ import typer
 
 from multicrit.cli.common import assignments, notice, printable
 from multicrit.cli.output import Output, Titles
-from multicrit.cli.reading import Reading
+from multicrit.cli.reading import Reading, notice_unknown
 from multicrit.cli.source import Fitting, Source
 from multicrit.errors import MulticritError
 
 if TYPE_CHECKING:
+    from multicrit.data.ratings import Reviews
+    from multicrit.data.reviews import Purpose
     from multicrit.models.explanation import Explanation
     from multicrit.models.model import Model
 
@@ -27,10 +29,21 @@ NewUser = Annotated[bool, typer.Option("--new-user", help="Someone whom the rati
 History = Annotated[str | None, typer.Option(metavar="FILE", help="Further ratings by the user, for this call only.")]
 
 
-def _open(source: str, reading: Reading, fitting: Fitting) -> "Model":
-    model = fitting.open(source, reading)
+def _open(
+    source: str,
+    reading: Reading,
+    fitting: Fitting,
+    output: Output,
+    path: str | None = None,
+    purpose: "Purpose" = "history",
+) -> "tuple[Model, Reviews | None]":
+    """The model, and the rows of the further file at `path`."""
+    output.spare(source, path)
+    model, rows = fitting.open_with_rows(source, reading, path, purpose)
     model.fitted.library = "polars"  # the model may have been fitted on another library's frame
-    return model
+    if path is not None and rows is not None:
+        notice_unknown(path, rows, model, users=purpose != "history")
+    return model, rows
 
 
 def _users(model: "Model", users: list[str], new_user: bool, history: str | None) -> list[str]:
@@ -84,7 +97,7 @@ def recommend(
     if all_users == bool(user or new_user or (history and not all_users)):
         raise MulticritError("Say whom the list is for, with one of --user ID, --all-users and --new-user.")
     weights, minimums = assignments(weight, "--weight"), assignments(minimum, "--min")
-    model = _open(source, reading, fitting)
+    model, reviews = _open(source, reading, fitting, output, history)
     batches = model.recommend_batches(
         None if all_users else _users(model, user or [], new_user, history),
         n,
@@ -94,7 +107,7 @@ def recommend(
         only=_items(model, only),
         exclude=_items(model, exclude),
         pareto=pareto,
-        history=history,
+        history=reviews,
     )
     if not output.write(map(titles.beside, batches), model.criteria):
         notice("No item is left to list: each is already rated or is ruled out by a filter.")
@@ -109,8 +122,8 @@ def predict(
     reading: Reading,
 ) -> None:
     """Predict every rating for pairs of a user and an item."""
-    model = _open(source, reading, fitting)
-    output.write(titles.beside(model.predict(pairs)), model.criteria)
+    model, rows = _open(source, reading, fitting, output, pairs, "pairs")
+    output.write(titles.beside(model.predict(rows)), model.criteria)
 
 
 def complete(
@@ -125,7 +138,8 @@ def complete(
     reading: Reading,
 ) -> None:
     """Fill in the overall rating of reviews that have only criteria."""
-    completed = _open(source, reading, fitting).complete(rows)
+    model, reviews = _open(source, reading, fitting, output, rows, "complete")
+    completed = model.complete(reviews)
     if rows is None and completed.is_empty():
         notice(f"Every review in {source} has an overall rating. To complete other rows, give their file after it.")
     output.write(titles.beside(completed))
@@ -146,14 +160,14 @@ def explain(
     """Say why a user and an item have their predicted rating."""
     if not (user or new_user or history):
         raise MulticritError("Say whom to explain it for, with --user ID or --new-user.")
-    model = _open(source, reading, fitting)
+    model, reviews = _open(source, reading, fitting, output, history)
     (user,) = _users(model, [user] if user else [], new_user, history)
     model.fitted.code("item", item)
-    explanation = model.explain(user, item, history=history, titles=titles.by_id)
+    explanation = model.explain(user, item, history=reviews, titles=titles.by_id)
     if output.kind == "table":
         output.write_text(explanation_text(explanation, titles.by_id))
     elif output.kind == "json":
-        output.write_text(json.dumps(explanation.to_dict(), ensure_ascii=False))
+        output.write_text(json.dumps(explanation.to_dict()))
     else:
         output.write(explanation.criteria)
         notice("\n".join([_headline(explanation, titles.by_id), *explanation.reasons]))
@@ -189,11 +203,13 @@ def importance(
     reading: Reading,
 ) -> None:
     """Show how much each criterion counts in the overall rating."""
-    output.write(_open(source, reading, fitting).importance(user=user, item=item))
+    model, _ = _open(source, reading, fitting, output)
+    output.write(model.importance(user=user, item=item))
 
 
 def similar(
     source: Source, *, item: Item, n: Length = 10, titles: Titles, output: Output, fitting: Fitting, reading: Reading
 ) -> None:
     """List the items most like one item."""
-    output.write(titles.beside(_open(source, reading, fitting).similar_items(item, n)))
+    model, _ = _open(source, reading, fitting, output)
+    output.write(titles.beside(model.similar_items(item, n)))

@@ -10,6 +10,7 @@ from multicrit.cli.common import notice
 if TYPE_CHECKING:
     from multicrit.data.ratings import Ratings, Reviews, Schema
     from multicrit.data.reviews import Purpose
+    from multicrit.models.model import Model
 
 RatingsFile = Annotated[str, typer.Argument(metavar="FILE", help="A ratings file, or - for standard input.")]
 
@@ -62,3 +63,16 @@ class Reading:
         for note in reviews.notes:
             notice(f"{path}: {note}")
         return reviews
+
+
+def notice_unknown(path: str, rows: "Reviews", model: "Model", users: bool = True) -> None:
+    """Ids that are spelt another way, like 7.0 for 7, would otherwise pass quietly for new ones."""
+    import numpy as np
+
+    fitted = model.fitted
+    for side, ids, known in (("user", rows.user if users else None, fitted.users), ("item", rows.item, fitted.items)):
+        if ids is not None and len(new := np.flatnonzero(known.codes(ids) < 0)):
+            notice(
+                f"{path}: {len(new):,} of {len(ids):,} rows have {'a' if side == 'user' else 'an'} {side} that is new "
+                f"to the model, such as {str(ids[int(new[0])])!r}."
+            )

@@ -10,9 +10,17 @@ from multicrit.cli.reading import Reading
 from multicrit.errors import MulticritError
 
 if TYPE_CHECKING:
+    from multicrit.data.ratings import Reviews
+    from multicrit.data.reviews import Purpose
     from multicrit.models.model import Model
 
 Source = Annotated[str, typer.Argument(metavar="SOURCE", help="A model file, or a ratings file to fit on the spot.")]
+
+
+def is_model(source: str) -> bool:
+    from multicrit.models.file import is_model_file
+
+    return is_model_file(source) or source.lower().endswith(".mcr")
 
 
 @dataclass
@@ -34,11 +42,24 @@ class Fitting:
 
     def open(self, source: str, reading: Reading, default: str | None = None) -> "Model":
         """Load a model file, or fit a ratings file; `default` names the model to fit when --model is not given."""
-        from multicrit.models.file import is_model_file
         from multicrit.models.model import load
 
-        if not is_model_file(source) and not source.lower().endswith(".mcr"):
+        if not is_model(source):
             return self.fit(source, reading, default)
+        if reading.options():
+            raise MulticritError(
+                f"{source} is already fitted, and there is no file for the column options to describe."
+            )
         if self != Fitting():
             raise MulticritError(f"{source} is already fitted, so --model, --set and --seed do not apply to it.")
         return load(source)
+
+    def open_with_rows(
+        self, source: str, reading: Reading, path: str | None, purpose: "Purpose"
+    ) -> "tuple[Model, Reviews | None]":
+        """The model, and a further file's rows. Column options describe SOURCE, or that file if SOURCE is fitted."""
+        if path is None:
+            return self.open(source, reading), None
+        first, later = (Reading(), reading) if is_model(source) else (reading, reading.for_later_files())
+        model = self.open(source, first)
+        return model, later.rows(path, model.fitted.schema, purpose)

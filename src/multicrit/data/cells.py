@@ -58,7 +58,9 @@ class Spelling:
         else:
             found = Numbers(np.where(column.is_null().to_numpy(), np.nan, UNREADABLE).astype(np.float32))
         if self.blank_numbers:
-            found.values = np.where(np.isin(found.values, np.float32(self.blank_numbers)), np.nan, found.values)
+            found.values = np.where(
+                np.isin(found.values, np.array(self.blank_numbers, np.float32)), np.nan, found.values
+            )
         return found
 
     def _read_texts(self, texts: pl.Series, out_of: float | None) -> Numbers:
@@ -83,7 +85,7 @@ class Spelling:
     def _keep_one_kind(self, found: Numbers, is_word: pl.Series) -> None:
         """A letter among numbers is no grade, and a number among words is no level: the rarer kind is unreadable."""
         word = is_word.fill_null(False).to_numpy()
-        number = np.isfinite(found.values) & ~word & ~np.isin(found.values, np.float32(self.blank_numbers))
+        number = np.isfinite(found.values) & ~word & ~np.isin(found.values, np.array(self.blank_numbers, np.float32))
         if number.sum() > word.sum():
             found.words.clear()
         found.values[number if found.words else word] = UNREADABLE

@@ -107,7 +107,7 @@ def _read(text: _Text, options: Options, typed: bool) -> Sheet:
 
 
 def _number_columns(start: Start, rows: list[list[str]], options: Options) -> set[int]:
-    keys = [str(one) for one in options.keys()]
+    keys = [str(one) for one in options.text_columns()]
     kept = {at for one in keys for at in names.find(one, start.names)}
     return {
         at

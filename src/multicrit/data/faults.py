@@ -11,7 +11,7 @@ from multicrit.data.scales import Scale
 from multicrit.data.sheet import Sheet, shown
 from multicrit.errors import MulticritError
 
-_EXACT_FLOATS = {pl.Float32: 2**24, pl.Float64: 2**53}
+_EXACT_FLOATS: dict[type, int] = {pl.Float32: 2**24, pl.Float64: 2**53}
 
 
 class Faults:

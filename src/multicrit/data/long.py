@@ -1,6 +1,7 @@
 """The long layout, with a row for each rating: user, item, criterion, rating."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -59,7 +60,8 @@ def widen(sheet: Sheet, options: Options, needed: tuple[str, ...]) -> tuple[Shee
 
     header = [*(sheet.names[at] for at in kept), *spellings.values()]
     wide = Sheet(sheet.source, header, columns, place, sheet.library, notes=notes)
-    return wide, replace(options, **{role: sheet.names[at] for at, role in kept.items()})
+    by_name: dict[str, Any] = {role: sheet.names[at] for at, role in kept.items()}
+    return wide, replace(options, **by_name)
 
 
 def _times(

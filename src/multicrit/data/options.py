@@ -58,13 +58,13 @@ class Options:
                 raise MulticritError(f"{name}= takes one name, not {value!r}.")
         return cls(**given)
 
-    def keys(self) -> list[Column]:
+    def text_columns(self) -> list[Column]:
         """The columns named as ids, times and labels, whose text must be kept as it is."""
         return [one for one in (self.user, self.item, self.time, self.criterion) if one is not None]
 
     def named(self) -> set[str]:
         """The `names.key` of every column that is given by name."""
-        columns = [*self.keys(), self.overall, self.rating, *(self.criteria or ())]
+        columns = [*self.text_columns(), self.overall, self.rating, *(self.criteria or ())]
         return {names.key(one) for one in columns if isinstance(one, str) and not one.isdecimal() and not is_none(one)}
 
 

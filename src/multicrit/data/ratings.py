@@ -49,9 +49,9 @@ class Schema:
         return {}
 
     def settle(self, tallies: Sequence[Tally], values: np.ndarray) -> "Schema":
-        """The schema with the scales that nobody declared inferred from `tallies`, which skip an overall that is a mean.
+        """The schema with the scales that nobody declared inferred from `tallies`.
 
-        `values` go from the user's numbers to the models' in place.
+        An overall rating that is a mean has no tally. `values` go from the user's numbers to the models' in place.
         """
         scales = list(self.scales)
         for at, found in enumerate(infer_scales(tallies), int(self.overall_is_mean)):

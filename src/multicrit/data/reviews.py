@@ -124,6 +124,10 @@ def _plain_ids(rows: list[Any], key: str) -> pl.Series | None:
 
 
 def _from_sheet(source: Any, schema: Schema, purpose: Purpose, options: Options) -> Reviews:
+    if options.scale or options.lower_is_better:
+        raise MulticritError(
+            "The model's scales are fixed. To change them, fit again with --scale or --lower-is-better."
+        )
     known = schema.reading.get("columns", {})
     hints = {role: known.get(role) for role in ("user", "item") if getattr(options, role) is None}
     sheet = open_sheet(source, replace(options, **hints))
@@ -150,7 +154,7 @@ def _from_sheet(source: Any, schema: Schema, purpose: Purpose, options: Options)
                 values[:, column] = _read_column(faults, at, schema, column, purpose, spelling)
     if purpose in ("update", "test"):
         cure = "Fill one in. To delete a review, pass its pair to --delete (delete= in Python)."
-        faults.add(np.isnan(values).all(axis=1), 0, lambda row: "this review has no rating", cure)
+        faults.add(np.isnan(values).sum(axis=1) == values.shape[1], 0, lambda row: "this review has no rating", cure)
     notes = (*sheet.notes, *faults.notes())
     if faults.count:
         rows = faults.good_rows()

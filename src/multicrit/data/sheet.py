@@ -1,6 +1,6 @@
 """A source's columns before they have roles."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sized
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -70,7 +70,7 @@ def shown(cell: object) -> str:
     return text if len(text) <= 24 else f"{text[:23]}…"
 
 
-def check_width(source: str, columns: Sequence[object]) -> None:
+def check_width(source: str, columns: Sized) -> None:
     if len(columns) > MAX_COLUMNS:
         raise MulticritError(
             f"{source} has {len(columns):,} columns, past the limit of {MAX_COLUMNS:,}. It needs a row for each review."

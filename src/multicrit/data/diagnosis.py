@@ -1,0 +1,141 @@
+"""Figures about a set of ratings, and what in them will harm results."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from multicrit.data.ratings import Ratings
+
+_PLACEHOLDERS = r"(?i)^(anon.*|guest|unknown|deleted|\[deleted\]|null|none|n/?a|nan|0|-1|a .* (member|user|customer))$"
+_ROUNDED_ID = r"^\d(\.\d+)?E\+\d\d$"
+_FEWEST_SHARED = 8
+_LARGEST_GROUP = 8
+_TWINS_SHOWN = 10
+_FEW_REVIEWS = 3
+
+
+def describe_columns(ratings: Ratings) -> pl.DataFrame:
+    """A row for each rating column, in the user's numbers."""
+    rows = []
+    for name, scale, values in zip(ratings.schema.columns, ratings.schema.scales, ratings.values.T, strict=True):
+        given = scale.mirror(values[~np.isnan(values)].astype(float))
+        seen = (given.min(), given.max(), given.mean()) if len(given) else (None,) * 3
+        rows.append(
+            {"column": name, "low": scale.low, "high": scale.high, "step": scale.step}
+            | {"lower_is_better": scale.lower_is_better, "blank": len(values) - len(given)}
+            | dict(zip(("min", "max", "mean"), seen, strict=True))
+        )
+    numbers = dict.fromkeys(("low", "high", "step", "min", "max", "mean"), pl.Float64)
+    return pl.DataFrame(rows, schema_overrides=numbers)
+
+
+def describe_size(ratings: Ratings) -> dict[str, Any]:
+    """How many reviews there are, and how they spread over users and items."""
+    size: dict[str, Any] = {"reviews": len(ratings), "users": len(ratings.users), "items": len(ratings.items)}
+    size["density"] = len(ratings) / (size["users"] * size["items"])
+    for side, codes in (("user", ratings.user), ("item", ratings.item)):
+        counts = np.bincount(codes)
+        spread = {"median": float(np.median(counts)), "most": int(counts.max()), "one": float(np.mean(counts == 1))}
+        size[f"per_{side}"] = spread
+    return size
+
+
+def find_hazards(ratings: Ratings) -> list[str]:
+    """Sentences that each name a harm and its cure."""
+    checks = (_placeholder_users, _twins, _sparsity, _idle_columns, _split_ids)
+    return [sentence for check in checks for sentence in check(ratings)]
+
+
+def _placeholder_users(ratings: Ratings) -> list[str]:
+    counts = np.bincount(ratings.user)
+    # One review of each pair is kept, so a placeholder's share was larger still in the source.
+    dominant = (counts >= max(20, 0.05 * len(ratings))) & (counts >= 10 * np.median(counts))
+    named = ratings.users.labels.str.contains(_PLACEHOLDERS).to_numpy() & (counts == counts.max())
+    named &= counts >= max(10, 3 * np.median(counts))
+    return [
+        f"The user {ratings.users.labels[code]!r} has {counts[code] / len(ratings):.0%} of the reviews "
+        f"({counts[code]:,}). If that is a placeholder for many people, remove its rows or give each its own id."
+        for code in np.flatnonzero(dominant | named).tolist()
+    ]
+
+
+def twin_items(ratings: Ratings) -> list[tuple[str, str]]:
+    """Pairs of items where most raters of the smaller gave the larger the very same ratings."""
+    verdict = pl.DataFrame(ratings.values, orient="row").hash_rows()
+    reviews = pl.DataFrame({"user": ratings.user, "item": ratings.item, "verdict": verdict})
+    # Someone who gives many items one verdict says little about twins, and would make a great many pairs.
+    telling = reviews.filter(pl.len().over("user", "verdict").is_between(2, _LARGEST_GROUP))
+    agreed = telling.join(telling, on=["user", "verdict"], suffix="_twin").filter(pl.col("item") < pl.col("item_twin"))
+    candidates = agreed.group_by("item", "item_twin").len().filter(pl.col("len") >= _FEWEST_SHARED // 2)
+    counts = np.bincount(ratings.item)
+    smaller = np.minimum(counts[candidates["item"]], counts[candidates["item_twin"]])
+    candidates = candidates.with_columns(smaller=smaller).filter(pl.col("len") >= 0.3 * pl.col("smaller"))
+    shared = candidates.join(reviews, on="item").join(
+        reviews.rename({"item": "item_twin", "verdict": "other"}), on=["user", "item_twin"]
+    )
+    twins = shared.group_by("item", "item_twin").agg(
+        is_twin=(pl.len() >= pl.max_horizontal(_FEWEST_SHARED, 0.7 * pl.col("smaller").first()))
+        & ((pl.col("verdict") == pl.col("other")).mean() >= 0.95)
+        & (pl.col("verdict").n_unique() > 2)
+    )
+    labels = ratings.items.labels
+    return sorted((labels[item], labels[twin]) for item, twin, _ in twins.filter("is_twin").iter_rows())
+
+
+def _twins(ratings: Ratings) -> list[str]:
+    twins = twin_items(ratings)
+    listed = ", ".join(f"{item} = {twin}" for item, twin in twins[:_TWINS_SHOWN]) + ", …" * (len(twins) > _TWINS_SHOWN)
+    sentence = (
+        f"{len(twins)} pair(s) of twin items have the same reviews: {listed}. Give each pair one id, or lists will "
+        "offer what a user has seen, and an evaluation will leak."
+    )
+    return [sentence] if twins else []
+
+
+def _sparsity(ratings: Ratings) -> list[str]:
+    sentences = []
+    for side, codes, harm in (
+        ("users", ratings.user, "too sparse to be personal: their lists will be much like a newcomer's"),
+        ("items", ratings.item, "too sparse to tell those items apart"),
+    ):
+        share = np.mean(np.bincount(codes) < _FEW_REVIEWS)
+        if share > 2 / 3:
+            sentences.append(f"{share:.0%} of the {side} have fewer than {_FEW_REVIEWS} reviews, which is {harm}.")
+    return sentences
+
+
+def _idle_columns(ratings: Ratings) -> list[str]:
+    sentences = [] if ratings.criteria else ["There are no criteria, so nothing can be explained or steered by them."]
+    for at, (name, values) in enumerate(zip(ratings.schema.columns, ratings.values.T, strict=True)):
+        given = values[~np.isnan(values)]
+        if len(given) < 0.1 * len(values):
+            sentences.append(f"Only {len(given):,} review(s) rate {name!r}, so its predictions rest on little.")
+        elif given.min() == given.max():
+            sentences.append(f"Every rating of {name!r} is the same, so there is nothing to learn from it.")
+        elif at and not ratings.schema.overall_is_mean:
+            sentences += _against_overall(name, values, ratings.values[:, 0])
+    return sentences
+
+
+def _against_overall(name: str, values: np.ndarray, overall: np.ndarray) -> list[str]:
+    both = pl.DataFrame({"criterion": values, "overall": overall}).drop_nans()
+    correlation = both.select(pl.corr("criterion", "overall")).item() if len(both) >= 30 else None
+    if correlation is not None and correlation < -max(0.15, 3 / len(both) ** 0.5):
+        return [f"{name!r} falls as the overall rating rises. If lower is better, pass it to --lower-is-better."]
+    if correlation is not None and correlation > 0.9999:
+        return [f"{name!r} is a copy of the overall rating. Leave it out with --criteria."]
+    return []
+
+
+def _split_ids(ratings: Ratings) -> list[str]:
+    sentences = []
+    for side, ids in (("user", ratings.users), ("item", ratings.items)):
+        labels = ids.labels
+        if len(rounded := labels.filter(labels.str.contains(_ROUNDED_ID))):
+            sentences.append(f"A spreadsheet has rounded {side} ids such as {rounded[0]!r}. Export them again as text.")
+        plain = labels.str.to_lowercase().str.replace(r"^0*(\d+?)(\.0+)?$", "$1")
+        if (doubled := plain.is_duplicated()).any():
+            first, second = labels.filter(plain == plain.filter(doubled)[0]).head(2)
+            sentences.append(f"{first!r} and {second!r} count as two {side}s. If they are one, spell them alike.")
+    return sentences
