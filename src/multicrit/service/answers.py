@@ -138,6 +138,7 @@ class Answers:
             "name": self.model.name,
             "criteria": schema.criteria,
             "scales": dict(zip(schema.columns, map(asdict, schema.scales), strict=True)),
+            "overall_is_mean": schema.overall_is_mean,
             "reviews": int(table.user_count.sum()),
             "users": int(np.count_nonzero(table.user_count)),
             "items": int(np.count_nonzero(table.item_count)),

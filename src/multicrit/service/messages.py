@@ -212,6 +212,7 @@ class ModelSummary(BaseModel):
     name: str
     criteria: list[str]
     scales: dict[str, RatingScale]
+    overall_is_mean: bool = Field(description="The source has no overall rating, so the criteria's mean stands in.")
     reviews: int
     users: int
     items: int

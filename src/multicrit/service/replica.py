@@ -8,6 +8,7 @@ import polars as pl
 
 from multicrit.data.ids import Ids
 from multicrit.data.ratings import Ratings, Reviews, Schema
+from multicrit.data.read import read_reviews
 from multicrit.models import updates
 from multicrit.models.model import Model
 from multicrit.service.answers import Answers
@@ -79,7 +80,8 @@ def as_reviews(entries: Sequence[Entry], schema: Schema) -> Reviews | None:
         return None
     users, items, ratings, _ = zip(*entries, strict=True)
     values = np.array([_row(one or {}, schema) for one in ratings], np.float32)
-    return Reviews(pl.Series(users, dtype=pl.String), pl.Series(items, dtype=pl.String), values)
+    reviews = Reviews(pl.Series(users, dtype=pl.String), pl.Series(items, dtype=pl.String), values)
+    return read_reviews(reviews, schema, "update")  # fills in an overall rating that is the criteria's mean
 
 
 def _row(ratings: Mapping[str, float], schema: Schema) -> list[float]:

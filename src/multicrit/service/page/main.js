@@ -90,6 +90,7 @@ function newCard(row) {
 }
 
 async function rate(row, { overall, ...criteria }) {
+  if (overall === undefined && !Object.keys(criteria).length) throw new Error("Choose at least one rating first.");
   const review = { item: row.item, overall, criteria };
   if (keepsRatings()) await call("PUT", "ratings", { ratings: [{ user, ...review }] });
   else drafts = [{ ...review, title: row.title }, ...drafts.filter((draft) => draft.item !== row.item)];
@@ -98,9 +99,12 @@ async function rate(row, { overall, ...criteria }) {
 }
 
 async function remove(row) {
-  if (drafts.includes(row)) drafts = drafts.filter((draft) => draft !== row);
-  else if (confirm(`Delete the review of ${views.titleOf(row)} by ${user}?`)) await call("DELETE", "ratings", { user, item: row.item });
-  else return;
+  if (drafts.includes(row)) {
+    drafts = drafts.filter((draft) => draft !== row);
+  } else {
+    if (!confirm(`Delete the review of ${views.titleOf(row)} by ${user}?`)) return;
+    await call("DELETE", "ratings", { user, item: row.item });
+  }
   await afterChange(`Removed the review of ${views.titleOf(row)}.`);
   $("rated-heading").focus();
 }

@@ -9,6 +9,7 @@ const BASES = {
 export const titleOf = (row) => row.title ?? row.item;
 
 const short = (value) => String(Number(value.toPrecision(6)));
+const range = ({ low, high }) => `${Number(low.toFixed(2))} to ${Number(high.toFixed(2))}`;
 const percent = (share) => `${100 * share}%`;
 
 function fromTemplate(id) {
@@ -37,7 +38,7 @@ export function slider(name) {
 
 export function review(row, onRemove) {
   const view = fromTemplate("review");
-  setTexts(view, { ".title": titleOf(row), strong: row.overall === null ? "" : short(row.overall) });
+  setTexts(view, { ".title": titleOf(row), strong: row.overall == null ? "" : short(row.overall) });
   const button = view.querySelector("button");
   button.ariaLabel = `Remove the review of ${titleOf(row)}`;
   button.onclick = onRemove;
@@ -55,7 +56,6 @@ function ratingField(name, { low, high, step }) {
     input = Object.assign(document.createElement("input"), { type: "number", ...limits });
   }
   input.dataset.column = name;
-  input.required = name === "overall";
   const label = element("label", "");
   label.append(element("span", name), input);
   return label;
@@ -69,7 +69,8 @@ export function valuesIn(form) {
 
 export function itemCard(model, saveLabel) {
   const card = fromTemplate("item");
-  card.querySelector(".fields").append(...["overall", ...model.criteria].map((name) => ratingField(name, model.scales[name])));
+  const columns = model.overall_is_mean ? model.criteria : ["overall", ...model.criteria];
+  card.querySelector(".fields").append(...columns.map((name) => ratingField(name, model.scales[name])));
   card.querySelector(".rate button").textContent = saveLabel;
   return card;
 }
@@ -83,7 +84,7 @@ export function showEstimate(card, row, model) {
     ".title": titleOf(row),
     ".note": [chance, BASES[row.basis]].filter(Boolean).join(", "),
     ".overall strong": row.overall.toFixed(2),
-    ".range": hasInterval ? `80%: ${+row.low.toFixed(1)} to ${+row.high.toFixed(1)}` : `of ${short(scale.low)} to ${short(scale.high)}`,
+    ".range": hasInterval ? `80%: ${range(row)}` : `of ${range(scale)}`,
   });
   card.querySelector(".mark").style.left = percent(place(row.overall, scale));
   const interval = card.querySelector(".interval");

@@ -1,0 +1,232 @@
+import itertools
+import random
+import socket
+import sqlite3
+import stat
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import polars as pl
+import psycopg
+import pytest
+
+import multicrit as mc
+from multicrit.data.ratings import Schema
+from multicrit.data.scales import Scale
+from multicrit.service.database import Database
+from multicrit.service.store import Entry, Forget, Store
+
+STARS = Scale(1, 5, 1)
+SCHEMA = Schema(("service",), (STARS, STARS))
+GOOD, BAD = {"overall": 5.0, "service": 4.0}, {"overall": 1.0}
+
+
+@pytest.fixture
+def open_store(location):
+    with ExitStack() as stack:
+        yield lambda schema=SCHEMA: stack.enter_context(closing(Store(location, schema)))
+
+
+@pytest.fixture
+def store(open_store):
+    return open_store()
+
+
+def held(store, since=0):
+    return {(entry.user, entry.item): entry.ratings for entry in store.changes(since).entries}
+
+
+def run_sql(location, script):
+    if "://" in location:
+        with psycopg.connect(location) as connection:
+            connection.execute(script)
+    else:
+        with closing(sqlite3.connect(location)) as connection:
+            connection.executescript(script)
+
+
+def test_keeps_the_latest_word_on_each_review(store, open_store):
+    store.commit([[Entry("ann", "inn", GOOD), Entry("ann", "inn", BAD), Entry("ann", "lodge", GOOD)]])
+    store.commit([[Entry("ann", "lodge", None)], [Entry("bob", "inn", GOOD)]])
+    reopened = open_store()
+    assert held(reopened) == {("ann", "inn"): BAD, ("ann", "lodge"): None, ("bob", "inn"): GOOD}
+    assert held(reopened, since=1).keys() == {("ann", "lodge"), ("bob", "inn")}
+    assert reopened.head() == reopened.changes(1).sequence == 2
+
+
+def test_ids_stay_as_they_are(store):
+    draw = random.Random(0)
+    longest = "".join(chr(draw.randrange(0x10000, 0x110000)) for _ in range(300))
+    ids = ["Ann", "ann", "007", "7", "a/b", "'; DROP TABLE multicrit_reviews; --", "%s :x ?", "é", "e\u0301", longest]
+    store.commit([[Entry(one, one, GOOD) for one in ids]])
+    assert held(store).keys() == {(one, one) for one in ids}
+
+
+def test_takes_the_largest_batch_twice(store):
+    entries = [Entry(f"user{at}", f"item{at}", GOOD, 1.0) for at in range(1000)]
+    assert store.commit([entries, entries]) == [0, 0]
+    assert len(held(store)) == 1000
+
+
+def test_a_failed_commit_leaves_nothing(store):
+    with pytest.raises(mc.MulticritError, match="Cannot use the store"):
+        store.commit([[Entry("ann", "inn", GOOD)], [Entry("bob", None, GOOD)]])
+    assert (store.head(), held(store)) == (0, {})
+
+
+def test_timed_changes_end_the_same_in_any_order_and_with_retries(store):
+    steps = [(GOOD, 1.0), (None, 2.0), (BAD, 3.0)]
+    for number, order in enumerate(itertools.permutations(steps)):
+        store.commit([[Entry("ann", str(number), *step)] for step in (*order, *order[::-1])])
+    assert list(held(store).values()) == [BAD] * 6
+    assert store.commit([[Entry("ann", "0", GOOD, 1.0), Entry("ann", "0", BAD, 3.0)]]) == [1]
+
+
+@pytest.mark.parametrize("later", [[Entry("ann", "inn", None)], Forget("ann")])
+def test_a_retry_from_a_fast_clock_does_not_undo_a_later_change(store, later):
+    early = [Entry("ann", "inn", GOOD, time.time() + 200)]
+    assert store.commit([early, later, early]) == [0, 0, 1]
+    assert not any(held(store).values())
+
+
+def test_forgetting_erases_the_id_and_retries_do_not_bring_it_back(store):
+    put = [Entry("ann", "inn", GOOD, 1.0), Entry("bob", "inn", GOOD, 1.0)]
+    assert store.commit([put, Forget("ann", 2.0), put, [Entry("ann", "inn", None)]]) == [0, 0, 1, 0]
+    assert held(store) == {("bob", "inn"): GOOD}
+    assert store.changes(0).forgotten == [store.digest("ann")]
+
+
+def test_a_retried_forget_spares_a_user_who_came_back(store):
+    assert store.commit([Forget("ann", 2.0), [Entry("ann", "inn", GOOD, 3.0)], Forget("ann", 2.0)]) == [0, 0, 1]
+    assert held(store) == {("ann", "inn"): GOOD}
+
+
+def test_forgetting_leaves_no_trace_in_sqlites_files(tmp_path):
+    draw = random.Random(0)
+    users = [f"guest-{draw.getrandbits(64):x}" for _ in range(150)]
+    with closing(Store(str(tmp_path / "store.sqlite"), SCHEMA)) as store:
+        for _ in range(30):  # enough for rows to move between pages
+            store.commit([[Entry(draw.choice(users), str(draw.randrange(100)), GOOD) for _ in range(300)]])
+        for user in users[:100]:
+            store.commit([Forget(user)])
+        content = b"".join(file.read_bytes() for file in tmp_path.iterdir())
+        assert [user for user in users if user.encode() in content] == users[100:]
+        assert {stat.S_IMODE(file.stat().st_mode) for file in tmp_path.iterdir()} == {0o600}
+
+
+def test_a_follower_misses_nothing_while_several_servers_start_and_write(open_store):
+    def write(name):
+        store = open_store()
+        for at in range(25):
+            store.commit([[Entry(name, str(at), GOOD)]])
+
+    with ThreadPoolExecutor(4) as pool:
+        writers = [pool.submit(write, name) for name in "abcd"]
+        follower, seen, since, done = open_store(), [], 0, False
+        while not done:
+            done = all(writer.done() for writer in writers)
+            since, _, entries = follower.changes(since)
+            seen += entries
+        for writer in writers:
+            writer.result()
+    assert len(seen) == len({entry[:2] for entry in seen}) == 100
+
+
+def test_commits_wait_for_the_disk(location):
+    database = Database(location)
+    query, wanted = {"sqlite": ("PRAGMA synchronous", 2), "postgresql": ("SHOW synchronous_commit", "on")}[
+        database.kind
+    ]
+    with database.transaction() as connection:
+        assert connection.exec_driver_sql(query).scalar() == wanted
+    database.engine.dispose()
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        Schema(("staff",), (STARS, STARS)),
+        Schema((), (STARS,)),
+        Schema(("service",), (Scale(1, 10, 1), STARS)),
+        Schema(("service",), (STARS, Scale(1, 5, 1, lower_is_better=True))),
+    ],
+)
+def test_refuses_a_model_that_would_misread_its_ratings(open_store, other):
+    stale = open_store(other)  # an empty store takes any
+    open_store().commit([[Entry("ann", "inn", GOOD)]])
+    with pytest.raises(mc.MulticritError, match=r"holds ratings of overall \(1 to 5\), service \(1 to 5\), but"):
+        open_store(other)
+    with pytest.raises(mc.MulticritError, match="Another server has changed the columns"):
+        stale.commit([[Entry("bob", "inn", BAD)]])
+
+
+def test_a_model_may_add_a_criterion(store, open_store):
+    store.commit([[Entry("ann", "inn", GOOD)]])
+    assert held(open_store(Schema(("wifi", "service"), (STARS, Scale(0, 1), STARS)))) == {("ann", "inn"): GOOD}
+
+
+def test_refuses_a_later_version(store, open_store, location):
+    run_sql(location, "UPDATE multicrit_store SET version = 99")
+    with pytest.raises(mc.MulticritError, match=r"version 99.*Upgrade"):
+        open_store()
+
+
+def test_opens_a_store_of_version_1(location, start):
+    run_sql(location, Path(__file__).with_name("store-v1.sql").read_text(encoding="utf-8"))
+    rows = [("ann", "inn", 1, 1), ("bob", "inn", 5, 5), ("cy", "lodge", 3, 3)]
+    client = start(
+        mc.RoughMCCF().fit(pl.DataFrame(rows, ["user", "item", "overall", "service"], orient="row")), location
+    )
+
+    def ratings(user):
+        return client.get("/ratings", params={"user": user}).json()["ratings"]
+
+    assert client.get("/users").json()["users"] == ["ann", "cy", "zoë/1"]
+    assert ratings("zoë/1") == [{"item": "inn", "overall": 4, "criteria": {"service": 5}}]
+    assert ratings("ann") == [{"item": "lodge", "overall": 2, "criteria": {"service": None}}]
+    late = [
+        {"user": user, "item": "inn", "overall": 3, "time": "2020-01-01T00:00:00Z"} for user in ("ann", "bob", "cy")
+    ]
+    assert client.put("/ratings", json={"ratings": late}).json() == {"applied": 1, "superseded": 2}
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://me:hunter2@127.0.0.1:{port}/db",
+        "postgres://me@127.0.0.1:{port}/db?password=hunter2",
+        "postgresql://127.0.0.1:{port}/db?password=a@hunter2",
+        "postgresql://me:a@hunter2@127.0.0.1:{port}/db",
+        "postgresql://me:hunter2/db",
+        "postgresql:/me:hunter2@127.0.0.1:{port}/db",
+        "host=127.0.0.1 port={port} password=hunter2",
+        "mysql://me:hunter2@127.0.0.1:{port}/db",
+    ],
+)
+def test_no_error_shows_a_password(url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(mc.MulticritError) as raised:
+            Store(url.format(port=deaf.getsockname()[1]), SCHEMA)
+    assert "hunter2" not in str(raised.value)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        (":memory:", "would lose"),
+        ("sqlite://", "would lose"),
+        ("no/folder.db", "Cannot create"),
+        ("a.csv", "not a data"),
+    ],
+)
+def test_refuses_a_place_that_cannot_keep_ratings(name, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.csv").write_text("user,item,overall\nann,inn,5\n")
+    with pytest.raises(mc.MulticritError, match=message):
+        Store(name, SCHEMA)
+    assert Path("a.csv").read_text() == "user,item,overall\nann,inn,5\n"
