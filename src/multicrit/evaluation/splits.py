@@ -1,0 +1,143 @@
+"""Dividing reviews into training and test rows. A review, with all its ratings, is on one side only.
+
+Which side depends on the ids, the times and the seed: never on a rating, nor on the order of the rows.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from multicrit.compute import Array
+from multicrit.data.ratings import Ratings
+from multicrit.errors import MulticritError
+from multicrit.parts import Count, Seed, Settings, Share
+
+_DEFAULT_FOLDS = 5
+
+
+class Split(NamedTuple):
+    """`train` has ids and scales of its own, so it says nothing of `test`, which is in the user's own numbers."""
+
+    train: Ratings
+    test: pl.DataFrame
+
+
+@dataclass(eq=False, kw_only=True)
+class Splitting(Settings):
+    """One way to hold rows out; five folds unless another is chosen.
+
+    folds     each review is a test row in one of this many splits
+    holdout   a random share of the reviews
+    per_user  a share of each user's reviews, or from 1 up a number of them; one always stays in training
+    by_time   the latest share of the reviews
+    test      these reviews, less the pairs that the ratings also hold
+    repeats   how many times a random split is drawn
+
+    `score_training_rows` leaves the test rows in training; on its own, it scores every row.
+    """
+
+    folds: Annotated[int, 2, 1000] | None = None
+    holdout: Share | None = None
+    per_user: Share | Count | None = None
+    by_time: Share | None = None
+    test: Ratings | None = None
+    repeats: Annotated[int, 1, 1000] = 1
+    score_training_rows: bool = False
+    seed: Seed = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        ways = [way for way in ("folds", "holdout", "per_user", "by_time", "test") if getattr(self, way) is not None]
+        if len(ways) > 1:
+            raise MulticritError(f"Choose one way to split, not {' and '.join(way.replace('_', '-') for way in ways)}.")
+        if not ways and not self.score_training_rows:
+            self.folds = _DEFAULT_FOLDS
+        if self.repeats > 1 and (self.folds, self.holdout, self.per_user) == (None, None, None):
+            raise MulticritError("This split is the same every time. Repeat only folds, holdout or per-user.")
+
+    def __len__(self) -> int:
+        return (self.folds or 1) * self.repeats
+
+    def __str__(self) -> str:
+        if self.folds:
+            way = f"{self.folds} folds"
+        elif self.holdout:
+            way = f"a random {self.holdout * 100:g}% of the reviews"
+        elif self.per_user:
+            amount = f"{self.per_user * 100:g}%" if self.per_user < 1 else f"{self.per_user:g}"
+            way = f"{amount} of each user's reviews"
+        elif self.by_time:
+            way = f"the latest {self.by_time * 100:g}% of the reviews"
+        else:
+            way = "every review" if self.test is None else "the given test rows"
+        return f"{way}, drawn {self.repeats} times" if self.repeats > 1 else way
+
+    def splits(self, ratings: Ratings) -> Iterator[Split]:
+        if self.test is not None:
+            yield Split(ratings, self._given_rows(ratings, self.test))
+            return
+        for train, test in self.masks(ratings):
+            yield Split(ratings.take(train).rescaled(), ratings.take(test).to_polars())
+
+    def masks(self, ratings: Ratings) -> Iterator[tuple[Array, Array]]:
+        """For each split, which reviews are training rows and which are test rows."""
+        random = np.random.default_rng(self.seed)
+        for _ in range(self.repeats):
+            for test in self._test_masks(ratings, random):
+                train = ~test | self.score_training_rows
+                if self.by_time and ratings.time is not None:
+                    train &= ~np.isnan(ratings.time)  # such a review may be later than the test rows
+                if not test.any() or not train.any():
+                    side = "training" if test.any() else "test"
+                    raise MulticritError(f"This split of {len(ratings):,} reviews has no {side} rows. Choose another.")
+                yield train, test
+
+    def _test_masks(self, ratings: Ratings, random: np.random.Generator) -> Iterator[Array]:
+        place = np.empty(len(ratings), np.int64)
+        place[np.lexsort((ratings.item, ratings.user))] = random.permutation(len(ratings))
+        if self.folds:
+            yield from (place % self.folds == fold for fold in range(self.folds))
+        elif self.holdout is not None:
+            yield place < round(self.holdout * len(ratings))
+        elif self.per_user is not None:
+            yield _of_each_user(ratings.user, place, self.per_user)
+        elif self.by_time is not None:
+            yield _latest(ratings.time, self.by_time)
+        else:
+            yield np.ones(len(ratings), bool)
+
+    def _given_rows(self, ratings: Ratings, test: Ratings) -> pl.DataFrame:
+        if self.score_training_rows:
+            return test.to_polars()
+        user, item = (
+            ratings.users.codes(test.users.labels)[test.user],
+            ratings.items.codes(test.items.labels)[test.item],
+        )
+        width = np.int64(len(ratings.items))
+        trained = (user >= 0) & (item >= 0) & np.isin(user * width + item, ratings.user * width + ratings.item)
+        if trained.all():
+            raise MulticritError(
+                "Every test row is also a training row. Give other rows, or ask for this with --score-training-rows."
+            )
+        return test.take(~trained).to_polars()
+
+
+def _of_each_user(user: Array, place: Array, amount: float) -> Array:
+    counts = np.bincount(user)
+    wanted = np.maximum(np.round(amount * counts), 1) if 0 < amount < 1 else amount
+    order = np.lexsort((place, user))
+    within = np.empty(len(user), np.int64)
+    within[order] = np.arange(len(user)) - (np.cumsum(counts) - counts)[user[order]]
+    return within < np.minimum(wanted, counts - 1)[user]
+
+
+def _latest(time: Array | None, share: float) -> Array:
+    """Reviews of the same moment stay together."""
+    if time is None or np.isnan(time).all():
+        raise MulticritError("A split by time needs the reviews' times. Name their column with --time-col.")
+    known = np.sort(time[~np.isnan(time)])
+    count = round(share * len(known))
+    return time >= known[-count] if count else np.zeros(len(time), bool)
