@@ -10,7 +10,7 @@ from multicrit.errors import unknown
 if TYPE_CHECKING:
     from multicrit.models.model import Model
 
-DEFAULT_MODEL = "rough"
+DEFAULT_MODEL = "auto"
 MODELS = {
     "auto": "models.auto:Auto",
     "rough": "models.rough_mccf:RoughMCCF",

@@ -1,0 +1,143 @@
+"""A Bayesian factorisation of several rating columns at once, whose priors are learnt from the data.
+
+`posteriors` gives the model of a review. A row's biases and factors are normal around a linear function of its
+surroundings (`traits`, `priors`), so a user with few reviews starts from what people who pick the same items are like.
+Every pass over the ratings goes through a `Run`, and so may happen anywhere.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from multicrit.algorithms.passes import ITEMS, USERS, Arrays, Run
+from multicrit.algorithms.posteriors import Likelihood, Totals, solve_rows
+from multicrit.algorithms.priors import Offsets, improve_prior
+from multicrit.algorithms.traits import surroundings
+from multicrit.compute import Array
+from multicrit.data.table import Rows
+
+_USUAL_REVIEWS = (20.0, 30.0)
+_CAUTION = 1.1
+_USUAL_MATCH = 0.1  # the variance of p·q that a fit starts from
+_LOADING_DAMPING = 1000.0
+_FOLD_IN_STEPS = 3
+_INIT = 0.5
+
+
+class Shared(NamedTuple):
+    """What all rows have in common. `size` is columns + rank, and the first axis of the priors is the side."""
+
+    centre: Array  # (columns,): of the table's first columns, which are the ones modelled
+    unit: Array  # (columns,)
+    loadings: Array  # (columns, rank)
+    noise: Array  # (columns, columns)
+    slopes: Array  # (2, surroundings, size): from a row's surroundings to its prior mean
+    covariance: Array  # (2, size, size): of the prior
+
+    def likelihood(self, side: int) -> Likelihood:
+        design = np.hstack([np.eye(len(self.noise)), self.loadings])
+        information = design.T @ np.linalg.solve(self.noise, design)
+        gauge = np.full(len(self.noise), 1 / np.sqrt(self.noise.sum()))
+        return Likelihood(self.centre, self.unit, self.loadings, information, gauge, _USUAL_REVIEWS[side], _CAUTION)
+
+    def prior_state(self, side: int, prior_mean: Array) -> Array:
+        """The state of rows of which nothing but the prior mean (rows, size) is known."""
+        columns, rank = self.loadings.shape
+        state = np.zeros((len(prior_mean), columns + 3 * rank + 2), np.float32)
+        state[:, : columns + rank], state[:, -2:] = prior_mean, (self.covariance[side, :columns, :columns].mean(), 1)
+        return state
+
+    def match(self, user_state: Array, item_state: Array) -> Array:
+        """W (p ∘ q) for pairs of states: (pairs, columns)."""
+        columns, rank = self.loadings.shape
+        return (user_state[:, columns : columns + rank] * item_state[:, columns : columns + rank]) @ self.loadings.T
+
+
+def start(run: Run, middle: Array, rank: int, traits: list[Array]) -> tuple[Shared, list[Array], Array]:
+    """The shared parameters and both sides' states before any sweep, and how many ratings each column has.
+
+    `middle` is the middle of each modelled column's scale. Biases start at 0, and the items' factors at their traits.
+    """
+    _, (counts, sums, squares) = run(ITEMS, partial(_moments, middle), (), ())
+    mean = sums / np.maximum(counts, 1)
+    unit = np.sqrt(np.maximum(squares / np.maximum(counts, 1) - mean**2, 0))
+    columns = len(middle)
+    shared = Shared(
+        middle + mean,
+        np.where(unit > 1e-6 * np.abs(mean), unit, 1e-3),
+        np.ones((columns, rank)),
+        _usual_noise(columns),
+        np.zeros((2, 2 + traits[ITEMS].shape[1], columns + rank)),
+        np.stack([_usual_covariance(columns, rank)] * 2),
+    )
+    states = [shared.prior_state(side, np.zeros((len(traits[side]), 1), np.float32)) for side in (USERS, ITEMS)]
+    states[ITEMS][:, columns : columns + rank] = (
+        traits[ITEMS][:, 1 : 1 + rank] * np.sqrt(shared.covariance[0, -1, -1]) * _INIT
+    )
+    return shared, states, counts
+
+
+def _moments(middle: Array, rows: Rows, *_: Arrays) -> tuple[Arrays, Arrays]:
+    values = rows.values[rows.entries()[1], : len(middle)] - middle
+    return (), ((~np.isnan(values)).sum(axis=0), np.nansum(values, axis=0), np.nansum(values**2, axis=0))
+
+
+def _usual_noise(columns: int) -> Array:
+    return 0.35 * (np.eye(columns) + 1)
+
+
+def _usual_covariance(columns: int, rank: int) -> Array:
+    covariance = np.sqrt(_USUAL_MATCH / max(rank, 1)) * np.eye(columns + rank)
+    covariance[:columns, :columns] = 0.03 * np.eye(columns) + 0.12
+    return covariance
+
+
+def sweep(run: Run, shared: Shared, states: list[Array], traits: list[Array]) -> Shared:
+    """Solve the users and then the items, replacing `states`, and return better shared parameters."""
+    blur, usual = np.zeros_like(shared.covariance[0]), _usual_covariance(*shared.loadings.shape)
+    slopes, covariance = shared.slopes.copy(), shared.covariance.copy()
+    for side in (USERS, ITEMS):
+        other = states[1 - side], traits[1 - side]
+        (states[side],), (reviews, lower, *offsets) = run(side, partial(_solve, shared, side), (states[side],), other)
+        totals = Totals(*(np.tril(lower) + np.tril(lower, -1).mT))
+        blur += totals.blur
+        slopes[side], covariance[side] = improve_prior(
+            slopes[side], covariance[side], usual, Offsets(*offsets), totals.covariance
+        )
+    return _improve_likelihood(shared, int(reviews), totals, blur)._replace(slopes=slopes, covariance=covariance)
+
+
+def _solve(shared: Shared, side: int, rows: Rows, own: Arrays, other: Arrays) -> tuple[Arrays, Arrays]:
+    """The step of a sweep: `own` is (state,), and `other` is (state, traits)."""
+    around = surroundings(rows, other[1]).astype(float)
+    prior_mean, state = around @ shared.slopes[side], own[0].copy()
+    size, counts = prior_mean.shape[1], rows.stop - rows.start
+    totals, precision = np.zeros((4, size, size)), np.linalg.inv(shared.covariance[side])
+    told = solve_rows(rows, state, other[0], prior_mean, precision, shared.likelihood(side), Totals(*totals))
+    return (state,), (counts.sum(), totals, *Offsets.of(around, state[:, :size] - prior_mean, told, counts))
+
+
+def _improve_likelihood(shared: Shared, reviews: int, totals: Totals, blur: Array) -> Shared:
+    """One EM step for the noise and the loadings."""
+    columns, rank = shared.loadings.shape
+    design = np.hstack([np.eye(columns), shared.loadings])
+    scatter = totals.scatter[:columns, :columns] + design @ blur @ design.T
+    scatter += shared.noise @ totals.unseen[:columns, :columns] @ shared.noise
+    noise = (scatter + 10 * _usual_noise(columns)) / (reviews + 10) + 1e-3 * np.eye(columns)
+    if columns == 1:  # the priors already give the factors their sizes
+        return shared._replace(noise=noise)
+    gradient = (totals.scatter[:columns] - design @ blur)[:, columns:]
+    curvature = (totals.scatter + blur)[columns:, columns:] + _LOADING_DAMPING * np.eye(rank)
+    return shared._replace(noise=noise, loadings=shared.loadings + np.linalg.solve(curvature, gradient.T).T)
+
+
+def fold_in(shared: Shared, side: int, rows: Rows, around: Array, other_state: Array) -> Array:
+    """The states of rows with these surroundings, from their reviews alone, with everything else held still."""
+    prior_mean = around @ shared.slopes[side]
+    state, likelihood = shared.prior_state(side, prior_mean), shared.likelihood(side)
+    precision = np.linalg.inv(shared.covariance[side])
+    unused = Totals(*np.zeros((4, *precision.shape)))
+    for _ in range(_FOLD_IN_STEPS):
+        solve_rows(rows, state, other_state, prior_mean, precision, likelihood, unused)
+    return state

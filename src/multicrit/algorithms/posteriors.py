@@ -1,0 +1,196 @@
+"""The posterior of each user's (or item's) biases and factors, given the other side's.
+
+With every column standardised, a review is  y = a + b + W (p ∘ q) + noise,  where a and p are the row's own biases and
+factors, b and q the other side's, and the noise is normal with covariance Σ / (the two rows' weights).
+
+q was itself fitted to the review, so using it as it stands would count the review twice. To first order, taking the
+review out of q adds  −surprise × (give ∘ p + lean)  to the gradient for p. The surprise is the review's squared
+standardised residual; `give` and `lean` say how far q moves for one review, and come from its posterior covariance.
+
+A row's state is float32: biases (columns), factors, give and lean (rank each), the variance of its biases' mean, and
+its weight.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from multicrit.algorithms.symmetric import add_outer, invert, padded
+from multicrit.compute import Array, kernel
+from multicrit.data.table import Rows
+
+DOUBT, WEIGHT = -2, -1
+
+
+class Likelihood(NamedTuple):
+    """How biases and factors give ratings. `size` is columns + rank."""
+
+    centre: Array  # (columns,)
+    unit: Array  # (columns,): y = (rating − centre) / unit
+    loadings: Array  # (columns, rank): W
+    information: Array  # (size, size): [I W]ᵀ Σ⁻¹ [I W]
+    gauge: Array  # (columns,): from a review's residuals to one number with unit variance
+    usual_reviews: float  # how many reviews' worth of belief there is that a row's weight is 1
+    caution: float
+
+
+class Totals(NamedTuple):
+    """Sums over rows, from which the shared parameters are learnt. Each is the lower triangle of (size, size)."""
+
+    covariance: Array  # of the posteriors
+    blur: Array  # the covariance of (a, p ∘ q) that comes of this side's doubt, over the reviews
+    scatter: Array  # of (residuals, p ∘ q), over the reviews
+    unseen: Array  # the information that blanks withhold
+
+
+class _Sums(NamedTuple):
+    """What one row's reviews come to."""
+
+    gram: Array  # the weighted sum of outer products of (residuals, q, 1)
+    unseen: Array  # the information that their blanks withhold
+    echo: Array  # (2 × rank,): the other side's give and lean, weighted by surprise
+
+
+@kernel(fastmath={"contract", "reassoc"})
+def solve_rows(
+    rows: Rows, state: Array, other: Array, prior_mean: Array, prior_precision: Array, model: Likelihood, totals: Totals
+) -> Array:
+    """Replace each row's `state` by its posterior, add to `totals`, and return how much each row's reviews told.
+
+    With x = (1, …, 1, q) for a review, the precision is  prior + Σ weight × information ∘ x xᵀ,  and one Newton step
+    from the old state gives the mean.
+    """
+    columns, rank = model.loadings.shape
+    size = columns + rank
+    side = padded(size + 1)
+    sums = _Sums(np.zeros((side, side)), np.zeros((padded(size), padded(size))), np.zeros(2 * rank))
+    review, scratch = np.zeros(side), np.zeros((columns + 1, padded(size)))
+    own_loadings, blanks, told = np.zeros((columns, rank)), np.zeros(columns, np.int64), np.zeros(len(state))
+    for row in range(len(state)):
+        own = state[row]
+        sums.gram.fill(0)
+        sums.unseen.fill(0)
+        sums.echo.fill(0)
+        for column in range(columns):
+            for factor in range(rank):
+                own_loadings[column, factor] = model.loadings[column, factor] * own[columns + factor]
+        misfit = 0.0
+        for position in range(rows.start[row], rows.stop[row]):
+            code, blank_count = rows.other[position], 0
+            weight = other[code, WEIGHT]
+            for at in range(columns, size):
+                review[at] = other[code, at]
+            for column in range(columns):
+                residual = (rows.values[position, column] - model.centre[column]) / model.unit[column]
+                residual -= own[column] + other[code, column]
+                for factor in range(rank):
+                    residual -= own_loadings[column, factor] * review[columns + factor]
+                if np.isnan(residual):
+                    blanks[blank_count], residual = column, 0
+                    blank_count += 1
+                review[column] = residual
+            if blank_count == columns:
+                continue
+            if blank_count:
+                _fill_blanks(review, blanks, blank_count, model.information, weight, sums.unseen, scratch)
+            review[size], gauged = 1, 0.0
+            add_outer(sums.gram, review, weight)
+            for column in range(columns):
+                gauged += model.gauge[column] * review[column]
+            misfit += weight * gauged**2 - 1
+            surprise = model.caution * weight * own[WEIGHT] * gauged**2
+            for at in range(2 * rank):
+                sums.echo[at] += weight * surprise * other[code, size + at]
+        count = rows.stop[row] - rows.start[row]
+        misfit += 2 * sums.gram[size, size] * own[DOUBT] * model.gauge.sum() ** 2
+        own[WEIGHT] = 1 / (1 + misfit / (model.usual_reviews + count))
+        _newton_system(own, sums, prior_mean[row], prior_precision, model, totals, review)
+        invert(sums.unseen, size, scratch[0])
+        told[row] = _adopt(own, sums.unseen, review, prior_precision, model)
+        for at in range(size if count else 0):
+            for second in range(at + 1):
+                totals.covariance[at, second] += sums.unseen[at, second]
+                totals.blur[at, second] += own[WEIGHT] * sums.unseen[at, second] * sums.gram[at, second]
+    return told
+
+
+@kernel(fastmath=True, _nrt=False)
+def _fill_blanks(
+    review: Array, blanks: Array, count: int, information: Array, weight: float, unseen: Array, scratch: Array
+) -> None:
+    """Give each blank its expected residual, and add the information that the blanks withhold to `unseen`.
+
+    The rows of `scratch` become the columns of the Cholesky factor of `information` that belong to the blanks.
+    """
+    size, columns = len(information), len(blanks)
+    for blank in range(count):
+        column = blanks[blank]
+        for at in range(size):
+            scratch[blank, at] = information[column, at]
+            for earlier in range(blank):
+                scratch[blank, at] -= scratch[earlier, column] * scratch[earlier, at]
+        scale = 1 / np.sqrt(scratch[blank, column])
+        for at in range(size):
+            scratch[blank, at] *= scale
+            scratch[columns, at] = scratch[blank, at] * (1 if at < columns else review[at])
+        add_outer(unseen, scratch[columns], weight)
+    for blank in range(count - 1, -1, -1):
+        pull = 0.0
+        for column in range(columns):
+            pull += scratch[blank, column] * review[column]
+        review[blanks[blank]] = -pull / scratch[blank, blanks[blank]]
+
+
+@kernel(fastmath=True, _nrt=False)
+def _newton_system(
+    own: Array,
+    sums: _Sums,
+    prior_mean: Array,
+    prior_precision: Array,
+    model: Likelihood,
+    totals: Totals,
+    gradient: Array,
+) -> None:
+    """Write the gradient at the old state. `sums.gram` becomes Σ weight × x xᵀ, and `sums.unseen` the precision."""
+    columns, rank = model.loadings.shape
+    size, weight, gram, precision = columns + rank, own[WEIGHT], sums.gram, sums.unseen
+    for at in range(size):
+        is_bias = at < columns
+        give = 0 if is_bias else sums.echo[at - columns]
+        pull = 0 if is_bias else -give * own[at] - sums.echo[at - columns + rank]
+        for column in range(columns):
+            pull += model.information[at, column] * gram[size if is_bias else at, column]
+        pull *= weight
+        for second in range(size):
+            pull += prior_precision[at, second] * (prior_mean[second] - own[second])
+        gradient[at] = pull
+        scale = weight * (1 if is_bias else own[at])
+        for second in range(at + 1):
+            totals.scatter[at, second] += scale * gram[at, second] * (1 if second < columns else own[second])
+            totals.unseen[at, second] += weight * precision[at, second]
+            if second < columns:
+                gram[at, second] = gram[size, size if is_bias else at]
+            told = model.information[at, second] * gram[at, second] - precision[at, second]
+            precision[at, second] = prior_precision[at, second] + weight * told
+        precision[at, at] += weight * give
+
+
+@kernel(fastmath=True, _nrt=False)
+def _adopt(own: Array, covariance: Array, gradient: Array, prior_precision: Array, model: Likelihood) -> float:
+    """Take the Newton step, and return how many of the row's numbers rest on its reviews rather than on the prior."""
+    columns, rank = model.loadings.shape
+    size = columns + rank
+    told, own[DOUBT] = float(size), 0
+    for at in range(size):
+        step, with_biases = 0.0, 0.0
+        for second in range(size):
+            step += covariance[at, second] * gradient[second]
+            told -= covariance[at, second] * prior_precision[at, second]
+        own[at] += step
+        for column in range(columns):
+            with_biases += covariance[at, column] * (1 if at < columns else model.information[at, column])
+        if at < columns:
+            own[DOUBT] += with_biases / columns**2
+        else:
+            own[at + rank], own[at + 2 * rank] = covariance[at, at] * model.information[at, at], with_biases
+    return max(told, 0.0)

@@ -1,0 +1,137 @@
+"""The default model: a Bayesian factorisation of all ratings, under a small ordinal head."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from multicrit.aggregators.ordinal import Clues, OrdinalHead
+from multicrit.algorithms.levels import Levels
+from multicrit.compute import Array, each_in_parallel
+from multicrit.data.table import Change, Pairs, Table
+from multicrit.errors import MulticritError
+from multicrit.models.evidence import Evidence
+from multicrit.models.lessons import overall_ratings, set_lessons
+from multicrit.models.method import Account, Method
+from multicrit.models.model import Model
+from multicrit.models.picked_lists import PickedLists
+from multicrit.parts import Names, Notes
+from multicrit.predictors.base import Estimate
+from multicrit.predictors.factors import Factors, Rank, Sweeps
+
+_LIKE_HEIGHT = 0.75
+_SURE = 1e-6  # no chance is given as 0 or 1
+_NOTABLE = 0.005  # of the overall's scale
+
+
+@dataclass(eq=False)
+class AutoMethod(PickedLists):
+    """`Evidence` describes a pair, and two heads turn that into the overall rating: without and with its criteria."""
+
+    rank: Rank
+    sweeps: Sweeps
+    like: float | None
+
+    def fit(self, table: Table, seed: int) -> None:
+        self.like_ = _like_threshold(table, self.like)
+        ratings = overall_ratings(table, table.reviews()[2])
+        step = table.step[0] if ratings.own else 0
+        levels = Levels.of(ratings.values[~np.isnan(ratings.values)], table.low[0], table.high[0], float(step))
+        self.levels_ = levels._asdict()
+        self.evidence_, *lessons = set_lessons(table, Evidence(self.rank, self.sweeps), levels, seed)
+        self.head_, self.completer_ = each_in_parallel(lambda lesson: _taught(levels, *lesson, seed), lessons)
+        super().fit(table, seed)
+
+    @property
+    def levels(self) -> Levels:
+        return Levels(**self.levels_)
+
+    def update(self, table: Table, change: Change) -> None:
+        self.evidence_.update(table, change)
+        super().update(table, change)
+
+    def estimate(self, table: Table, pairs: Pairs) -> Estimate:
+        levels, (values, clues) = self.levels, self.evidence_.clues(table, pairs)
+        assert self.head_
+        chances = self.head_.chances(clues)
+        values[:, 0] = np.clip(levels.value @ chances, table.low[0], table.high[0])
+        extras = dict(zip(("median", "low", "high"), levels.summarise(chances, self.head_.mass_), strict=True))
+        extras["p_like"] = _SURE + (1 - 2 * _SURE) * (levels.share_from(self.like_) @ chances)
+        support = (table.item_count[pairs.item] * (pairs.item >= 0)).astype(float)
+        return Estimate(values, np.repeat(support[:, None], values.shape[1], axis=1), extras)
+
+    def complete(self, table: Table, pairs: Pairs, criteria: Array) -> Array:
+        if not self.completer_:
+            return np.nanmean(table.on_overall_scale(criteria), axis=1)
+        clues = self.evidence_.clues_with(table, pairs, criteria, self.levels, self.evidence_.clues(table, pairs)[1])
+        return self.levels.value @ self.completer_.chances(clues)
+
+    def account(self, table: Table, pair: Pairs, estimate: Estimate, names: Names) -> Account:
+        """A criterion contributes its slope for this user and item, times its distance from its average."""
+        weights = contributions = np.zeros(0)
+        if table.n_criteria:
+            emphasis, average = self.evidence_.emphasis_, self.evidence_.together_.shared.centre[1:]
+            weights = emphasis.weights(table, pair)
+            contributions = emphasis.slopes(table, pair) * (estimate.values[0, 1:] - average) / table.span[1:]
+        reviews = int((pair.profiles.rows.stop - pair.profiles.rows.start)[0]), int(estimate.support[0, 0])
+        notes = [
+            self.picks_.describe(table, pair, names),
+            _criteria_notes(contributions, names),
+            self.evidence_.together_.describe(table, pair, names),
+            Notes(
+                ["The estimate rests on {:,} reviews by this user and {:,} of this item.".format(*reviews)],
+                {"user_reviews": reviews[0], "item_reviews": reviews[1]},
+            ),
+        ]
+        sentences = [sentence for note in notes for sentence in note.sentences]
+        details = {name: value for note in notes for name, value in note.details.items()}
+        return Account(weights, contributions * table.span[0], Notes(sentences, details))
+
+    def importance(self, table: Table, user: int | None, item: int | None) -> Array:
+        pair = table.pairs(*(np.array([-1 if code is None else code]) for code in (user, item)))
+        return self.evidence_.emphasis_.weights(table, pair)
+
+
+def _taught(levels: Levels, clues: Clues, ratings: Array, seed: int) -> OrdinalHead | None:
+    if not len(ratings):
+        return None
+    head = OrdinalHead()
+    head.learn(levels, clues, ratings, seed)
+    return head
+
+
+def _like_threshold(table: Table, like: float | None) -> float:
+    scale = table.scales[0]
+    if like is None:
+        height = _LIKE_HEIGHT * (scale.high - scale.low)
+        return scale.low + (scale.step * float(np.ceil(height / scale.step - 0.5)) if scale.step else height)
+    if not scale.low <= like <= scale.high:
+        raise MulticritError(f"The setting like must be on the overall scale, {scale.low:g} to {scale.high:g}.")
+    return float(scale.mirror(like))
+
+
+def _criteria_notes(contributions: Array, names: Names) -> Notes:
+    order = np.argsort(-np.abs(contributions), kind="stable")
+    lifting = [names.criteria[at] for at in order if contributions[at] > _NOTABLE]
+    lowering = [names.criteria[at] for at in order if contributions[at] < -_NOTABLE]
+    sentences = [
+        f"Expected to be {side} than average on {', '.join(criteria)}."
+        for side, criteria in (("better", lifting), ("worse", lowering))
+        if criteria
+    ]
+    return Notes(sentences, {"lifting": lifting, "lowering": lowering})
+
+
+@dataclass(eq=False)
+class Auto(Model):
+    """The default model. It needs no tuning.
+
+    `like` is the lowest overall rating that counts as liking, for `p_like` and for lists. By default it is three
+    quarters of the way up the scale, at the nearest level. `rank` and `sweeps` are those of `Factors`.
+    """
+
+    like: float | None = None
+    rank: Rank = Factors.rank
+    sweeps: Sweeps = Factors.sweeps
+
+    def method(self) -> Method:
+        return AutoMethod(self.rank, self.sweeps, self.like)
