@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 import multicrit as mc
+from multicrit.aggregators import anfis
 from multicrit.aggregators.rule_set import RuleSet, word_for
 from multicrit.algorithms.sugeno import Sugeno
 from multicrit.data.scales import Scale
@@ -53,6 +54,14 @@ def test_calibration_beats_feeding_predictions_to_the_rules(sample):
     calibrated = error(model.predict(rows[:2000]), rows[:2000])
     model.fitted.method.aggregator.blend_ = np.array([0.0, 1.0, 0.0])
     assert calibrated < 0.98 * error(model.predict(rows[:2000]), rows[:2000])
+
+
+@pytest.mark.parametrize("every", [1, 30])
+def test_large_data_are_sampled_among_the_rated_reviews_and_support_counts_all(sample, monkeypatch, every):
+    monkeypatch.setattr(anfis, "_MOST_REVIEWS", 500)
+    rows = sample.with_columns(overall=pl.when(pl.int_range(pl.len()) % every == 0).then("overall"))
+    support = mc.make_model("biases+anfis").fit(rows).rules()["support"].sum()
+    assert support == pytest.approx(len(rows) / every, abs=3)
 
 
 def test_five_words_span_any_scale():

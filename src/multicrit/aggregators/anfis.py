@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -54,13 +54,15 @@ class AnfisRules(Aggregator):
         self._clusters_of = predictor.clusters_of if isinstance(predictor, Hosvd) else _no_clusters
 
     def fit(self, table: Table, seed: int) -> None:
-        user, values = _sampled_reviews(table, seed)
-        filler = BlankFiller.fit(values[:, 1:])
+        user, position = table.by_user.entries()
+        values = table.by_user.values
+        filler = BlankFiller.fit(_sampled_reviews(values, position, seed)[1][:, 1:])
         self.mean_, self.precision_ = filler.mean, filler.precision
-        rated = ~np.isnan(values[:, 0])
-        criteria, overall = filler.fill(values[rated, 1:]), values[rated, 0]
+        rated = ~np.isnan(values[position, 0])
+        chosen, examples = _sampled_reviews(values, position[rated], seed)
+        criteria, overall = filler.fill(examples[:, 1:]), examples[:, 0]
         clusters = self._clusters_of(table, table.profiles(np.arange(table.n_users, dtype=np.int32)))
-        cluster_of_review = clusters[user[rated]]
+        cluster_of_review = clusters[user[rated][chosen]]
 
         anfis = Anfis(self.radius, self.max_rules, membership=self.membership, epochs=self.epochs, seed=seed)
         whole, curve = _plain_mean(table), np.zeros((0, 2))
@@ -77,6 +79,8 @@ class AnfisRules(Aggregator):
 
         self.sets_ = [RuleSet().hold(whole, curve, criteria, overall)]
         self.sets_ += each_in_parallel(fit_cluster, range(int(clusters.max()) + 1))
+        for rule_set in self.sets_:  # a sampled review stands for several
+            rule_set.support_ *= max(np.count_nonzero(rated) / _MOST_REVIEWS, 1)
         self.blend_ = np.array([0.0, 1.0, 0.0])
 
     def calibrate(self, table: Table, pairs: Pairs, predicted: Array, overall: Array) -> None:
@@ -114,7 +118,7 @@ class AnfisRules(Aggregator):
         rule_set = self.sets_[self._sets_of(table, pair)[0]]
         firing, outputs = rule_set.rules.firing(criteria)[0], rule_set.rules.rule_outputs(criteria)[0]
         worded, mirror = rule_set.in_words(table.scales, names.criteria), table.scales[0].mirror
-        fired = [
+        fired: list[dict[str, Any]] = [
             {
                 "rule": int(at) + 1,
                 "text": str(worded[at]),
@@ -126,7 +130,7 @@ class AnfisRules(Aggregator):
         sentences = [
             "Rule {rule} fires at {firing:.0%} and gives {output:.2f}: {text}.".format(**rule)
             for at, rule in enumerate(fired)
-            if at == 0 or firing[rule["rule"] - 1] >= _LEAST_FIRING
+            if at == 0 or rule["firing"] >= _LEAST_FIRING
         ]
         together = float(mirror(firing @ outputs))
         sentences.append(
@@ -139,15 +143,14 @@ class AnfisRules(Aggregator):
         return self._clusters_of(table, pairs.profiles)[pairs.who] + 1
 
 
-def _sampled_reviews(table: Table, seed: int) -> tuple[Array, Array]:
-    """The users and ratings of the reviews that have a criterion, or of a random sample of them."""
-    user, position = table.by_user.entries()
-    if len(user) > _MOST_REVIEWS:
-        chosen = np.sort(np.random.default_rng(seed).choice(len(user), _MOST_REVIEWS, replace=False))
-        user, position = user[chosen], position[chosen]
-    values = table.by_user.values[position].astype(float)
-    usable = ~np.isnan(values[:, 1:]).all(axis=1)
-    return user[usable], values[usable]
+def _sampled_reviews(values: Array, positions: Array, seed: int) -> tuple[Array, Array]:
+    """Which of the reviews at `positions`, or of a random sample of them, have a criterion; and their ratings."""
+    chosen = np.arange(len(positions))
+    if len(chosen) > _MOST_REVIEWS:
+        chosen = np.sort(np.random.default_rng(seed).choice(len(chosen), _MOST_REVIEWS, replace=False))
+    ratings = values[positions[chosen]].astype(float)
+    usable = ~np.isnan(ratings[:, 1:]).all(axis=1)
+    return chosen[usable], ratings[usable]
 
 
 def _lowest_first(rules: Sugeno, criteria: Array, overall: Array) -> Sugeno:

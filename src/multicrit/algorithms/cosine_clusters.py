@@ -63,7 +63,7 @@ def nearest_labels(points: ArrayLike, known: ArrayLike, labels: ArrayLike, k: in
 
 def _spread_centres(directions: Floats, count: int, random: np.random.Generator) -> Floats:
     """Draw each centre with a chance proportional to 1 − its cosine to the nearest centre so far."""
-    gaps = 2.0 * directions.any(axis=1)
+    gaps: Floats = np.where(directions.any(axis=1), 2.0, 0.0)
     centres: list[Floats] = []
     while len(centres) < count and gaps.max() > 1e-9:
         centres.append(directions[random.choice(len(gaps), p=gaps / gaps.sum())])

@@ -43,7 +43,8 @@ def plot_rules(fitted: Fitted, path: str | os.PathLike[str], cluster: int | None
     with mpl.rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
         figure = Figure(figsize=(12, 5.5 + 2.3 * panel_rows), layout="constrained")
         figure.suptitle(f"Fuzzy rules of {'all users' if cluster is None else f'cluster {cluster}'}", weight="bold")
-        above, below = figure.subfigures(2, 1, height_ratios=[1.1 + 2.3 * panel_rows, 4.4])
+        grid = figure.add_gridspec(2, 1, height_ratios=[1.1 + 2.3 * panel_rows, 4.4])
+        above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
         _draw_memberships(above, panel_rows, rule_set, scales, criteria)
         surface, curve = below.subplots(1, 2, gridspec_kw={"wspace": 0.08})
         _draw_surface(surface, rule_set, scales, criteria)
@@ -55,7 +56,7 @@ def plot_rules(fitted: Fitted, path: str | os.PathLike[str], cluster: int | None
 def _levels(scales: Sequence[Scale]) -> Array:
     """Evenly spaced values (points, criteria) over each criterion's scale."""
     ends = [(scale.low, scale.high if scale.high > scale.low else scale.low + 1) for scale in scales[1:]]
-    return np.linspace(*np.transpose(ends), _POINTS)
+    return np.column_stack([np.linspace(low, high, _POINTS) for low, high in ends])
 
 
 def _draw_memberships(
@@ -71,7 +72,9 @@ def _draw_memberships(
         axes.scatter(typical[:, column], heights, color=[line.get_color() for line in lines], zorder=3)
         axes.set(xlabel=name, ylim=(0, 1.06), ylabel="" if column % _PANELS_A_ROW else "membership")
         words = axes.secondary_xaxis("top")
-        words.set_xticks(np.linspace(*levels[[0, -1], column], len(WORDS)), WORDS, fontsize=7, color="dimgrey")
+        words.set_xticks(
+            np.linspace(levels[0, column], levels[-1, column], len(WORDS)), WORDS, fontsize=7, color="dimgrey"
+        )
     labels = [f"rule {rule.number}: overall {rule.outcome} ({rule.support:,.0f} reviews)" for rule in worded]
     title = "A dot marks the mean of the reviews that a rule covers, which gives its word"
     figure.legend(lines, labels, loc="outside lower center", ncols=3, frameon=False, title=title)

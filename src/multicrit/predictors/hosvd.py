@@ -73,7 +73,7 @@ class Hosvd(Predictor):
         return Estimate(values + shifts, support)
 
     def describe(self, table: Table, pair: Pairs, names: Names) -> Notes:
-        crowd, who = self._crowd(table, pair.profiles), int(pair.who[0])
+        crowd, who = self._crowd(table, pair.profiles), pair.who[0]
         positions, cosines = np.empty(self.candidates, np.int64), np.empty(self.candidates, np.float32)
         found = _nearest_raters(crowd, who, self._raters(table, pair), 0, self.k, positions, cosines)
         cluster, reviews = int(crowd.cluster[who]) + 1, int(table.item_count[pair.item[0]])
@@ -158,7 +158,7 @@ def _neighbour_shifts(
     weights = np.empty(baseline.shape[1])
     for pair in order:
         weights.fill(shrinkage)
-        for neighbour in range(_nearest_raters(crowd, np.int64(who[pair]), raters, pair, k, positions, cosines)):
+        for neighbour in range(_nearest_raters(crowd, who[pair], raters, pair, k, positions, cosines)):
             position, cosine = positions[neighbour], np.float64(cosines[neighbour])
             rater, weight = raters.other[position], cosine * cosine * cosine
             for column in range(len(weights)):
