@@ -1,18 +1,23 @@
-"""The rate at which a user picks an item, log(rate) = signals · weights, and how to learn the weights."""
+"""The rate at which a user picks an item: log(rate) = signals · weights, with weights that depend on activity.
+
+A user with two reviews is best served by other signals than one with two hundred. So there is a set of weights for each
+of the review counts in KNOTS, and a user's own are interpolated between them on a log scale.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from multicrit.algorithms.directions import BROAD, WIDTH, normalise, sum_rows
+from multicrit.algorithms.directions import BROAD, LEAST_FIRMNESS, WIDTH, find_taste
+from multicrit.algorithms.links import LINKS, Links
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
 
-BASE, ACTIVITY, POPULARITY, FAME, QUALITY, LIFT, VOTE, BROAD_TASTE, FINE_TASTE, CHOOSINESS = range(10)
+BASE, POPULARITY, FAME, QUALITY, LIFT, VOTE, BROAD_TASTE, FINE_TASTE, PULL, BOND = range(10)
 SIGNALS = 10
+KNOTS = np.array([1, 4, 16, 64, 256])
 QUALITY_SHRINKAGE = 3.0
-USUAL_WEIGHTS = np.array([-1.0, 0.05, 1.1, 1.0, 0.15, 0.6, 1.0, 1.0, 2.0, 0.5])
-_PULL_TO_USUAL = 2.0
+BOND_DAMPING = 5.0
 
 
 class Catalogue(NamedTuple):
@@ -21,73 +26,114 @@ class Catalogue(NamedTuple):
     count: Array  # int64 (items,): reviews
     praise: Array  # float64 (items,): the sum of its reviews' standardised mean ratings
     directions: Array  # float32 (items, WIDTH)
+    firmness: Array  # float32 (items,)
+    links: Links
     reviews: int
 
 
 @kernel(fastmath=True)
-def signals(catalogue: Catalogue, rows: Rows, bounds: Array, item: Array, vote: Array) -> Array:
-    """The signals, float32 (pairs, SIGNALS), of row r with the items `item[bounds[r]:bounds[r + 1]]`."""
-    count, praise, directions, reviews = catalogue
+def signals(catalogue: Catalogue, rows: Rows, bounds: Array, item: Array, vote: Array, seen: Array) -> Array:
+    """The signals, float32 (pairs, SIGNALS), of row r with the items `item[bounds[r]:bounds[r + 1]]`.
+
+        POPULARITY  log(share), where share is the item's smoothed share of all reviews
+        FAME        1 / √(reviews + 1), which lets the rate bend for rare items
+        QUALITY     its mean standardised rating, shrunk toward 0
+        LIFT, VOTE  log(1 + 2.5 vote / share) and 3 √vote
+        *_TASTE     the cosine of its direction with the user's taste
+        PULL        √(Σ pull) over its sources that the user reviewed
+        BOND        10 × the strongest `bond` with one of those
+
+    The factors bring the signals to like sizes. `seen` is float32 scratch by item, zero before and after.
+    """
+    count, praise, directions, firmness, (mass, source, together, pull), reviews = catalogue
     result = np.zeros((len(item), SIGNALS), np.float32)
     taste = np.empty(WIDTH, np.float32)
     for row in range(len(rows.start)):
-        seen = rows.other[rows.start[row] : rows.stop[row]]
-        sum_rows(directions, seen, np.int64(1), taste)
-        normalise(taste)
-        activity, choosiness = np.log((len(seen) + 1) / 10), 0.0
-        for past in seen:
-            choosiness += praise[past] / (count[past] + QUALITY_SHRINKAGE) / (len(seen) + 1)
+        past = rows.other[rows.start[row] : rows.stop[row]]
+        find_taste(directions, firmness, past, taste)
+        for code in past:
+            seen[code] = 1
         for pair in range(bounds[row], bounds[row + 1]):
-            code, signal = item[pair], result[pair]
-            raters = count[code] if code >= 0 else 0
-            share = (raters + 1) / (reviews + len(count) + 1)
-            signal[BASE], signal[ACTIVITY] = len(seen) > 0, activity
-            signal[POPULARITY] = np.log(np.float32(share))
-            signal[FAME] = 1 / np.sqrt(raters + 1)
-            if code >= 0:
-                signal[QUALITY] = praise[code] / (raters + QUALITY_SHRINKAGE)
-                signal[CHOOSINESS] = signal[QUALITY] * choosiness
-                signal[LIFT] = np.log(np.float32(1 + 2.5 * vote[pair] / share))
-                signal[VOTE] = np.sqrt(vote[pair])
-                direction, broad, fine = directions[code], np.float32(0), np.float32(0)
-                for axis in range(BROAD):
-                    broad += taste[axis] * direction[axis]
-                for axis in range(BROAD, WIDTH):
-                    fine += taste[axis] * direction[axis]
-                signal[BROAD_TASTE], signal[FINE_TASTE] = broad, fine
+            code = item[pair]
+            raters = np.float32(count[code] if code >= 0 else 0)
+            share = (raters + np.float32(1)) / np.float32(reviews + len(count) + 1)
+            result[pair, BASE] = 1
+            result[pair, POPULARITY] = np.log(share)
+            result[pair, FAME] = 1 / np.sqrt(raters + np.float32(1))
+            if code < 0:
+                continue
+            result[pair, QUALITY] = praise[code] / (raters + QUALITY_SHRINKAGE)
+            result[pair, LIFT] = np.log(np.float32(1 + 2.5 * vote[pair] / share))
+            result[pair, VOTE] = 3 * np.sqrt(vote[pair])
+            broad = fine = pulled = strongest = np.float32(0)
+            for axis in range(BROAD):
+                broad += taste[axis] * directions[code, axis]
+            for axis in range(BROAD, WIDTH):
+                fine += taste[axis] * directions[code, axis]
+            for link in range(LINKS):
+                origin = source[code, link]
+                pulled += seen[origin] * pull[code, link]
+                strongest = max(strongest, seen[origin] * bond(together[code, link], mass[origin], mass[code]))
+            result[pair, BROAD_TASTE], result[pair, FINE_TASTE] = broad, fine
+            result[pair, PULL], result[pair, BOND] = np.sqrt(pulled), 10 * strongest
+        for code in past:
+            seen[code] = 0
     return result
 
 
-def contributions(catalogue: Catalogue, weights: Array, signal: Array, past: Array, shares: Array, item: int) -> Array:
-    """What each of a user's past items adds to one pair's log(rate), given its `shares` of the vote."""
-    count, praise, directions, _ = catalogue
-    result = shares * (weights[LIFT] * signal[LIFT] + weights[VOTE] * signal[VOTE])
-    for axes, weight in ((slice(BROAD), weights[BROAD_TASTE]), (slice(BROAD, WIDTH), weights[FINE_TASTE])):
-        own = directions[past, axes].astype(float)
-        result += weight * (own @ directions[item, axes]) / np.sqrt(1e-20 + np.square(own.sum(axis=0)).sum())
-    quality = praise[past] / (count[past] + QUALITY_SHRINKAGE)
-    return result + weights[CHOOSINESS] * signal[QUALITY] * quality / (len(past) + 1)
+@kernel(fastmath=True)
+def bond(together: np.float32, source_mass: np.float32, mass: np.float32) -> np.float32:
+    """The share of a source's reviewers who reviewed the item, less one for luck, and discounted if it is popular."""
+    damping = np.float32(BOND_DAMPING)
+    return (together - np.float32(1)) / ((source_mass + damping) * np.sqrt(np.sqrt(mass + damping)))
 
 
-def learn_weights(picked: Array, offered: Array, exposure: Array) -> Array:
-    """Poisson regression by Newton's method, pulled toward the usual weights, which is all that tiny data has.
+@kernel
+def knot_shares(rows: Rows) -> Array:
+    """How much each knot's weights count for each row: float32 (rows, knots), summing to 1."""
+    shares = np.zeros((len(rows.start), len(KNOTS)), np.float32)
+    for row in range(len(shares)):
+        reviews, knot = min(max(rows.stop[row] - rows.start[row], KNOTS[0]), KNOTS[-1]), 0
+        while KNOTS[knot + 1] < reviews:
+            knot += 1
+        shares[row, knot + 1] = np.log(reviews / KNOTS[knot]) / np.log(KNOTS[knot + 1] / KNOTS[knot])
+        shares[row, knot] = 1 - shares[row, knot + 1]
+    return shares
 
-    `picked` (SIGNALS,) is the weighted sum of the picks' signals. `offered` (pairs, SIGNALS) holds the signals of what
-    could have been picked, and `exposure` (pairs,) how many weighted chances each of those had.
+
+@kernel
+def chances(weights: Array, rows: Rows, bounds: Array, signal: Array) -> Array:
+    """1 − exp(−rate) for each pair, always above 0; `weights` is (knots, SIGNALS). With no reviews, rate = share."""
+    result, shares, own = np.empty(len(signal)), knot_shares(rows), np.empty(SIGNALS)
+    for row in range(len(rows.start)):
+        for column in range(SIGNALS):
+            own[column] = 0
+            for knot in range(len(KNOTS)):
+                own[column] += shares[row, knot] * weights[knot, column]
+            if rows.start[row] == rows.stop[row]:
+                own[column] = column == POPULARITY
+        for pair in range(bounds[row], bounds[row + 1]):
+            log_rate = 0.0
+            for column in range(SIGNALS):
+                log_rate += own[column] * signal[pair, column]
+            result[pair] = -np.expm1(-np.exp(min(max(log_rate, -60.0), 2.5)))
+    return result
+
+
+def contributions(catalogue: Catalogue, weights: Array, signal: Array, past: Array, votes: Array, item: int) -> Array:
+    """What each of a user's past items adds to one pair's log(rate); they sum to the terms from LIFT on.
+
+    `weights` and `signal` are (SIGNALS,), and `votes` is each past item's share of the vote.
     """
-
-    def rates_and_loss(weights: Array) -> tuple[Array, float]:
-        rates = exposure * np.exp(np.minimum(offered @ weights, 30))
-        return rates, rates.sum() - picked @ weights + _PULL_TO_USUAL / 2 * np.square(weights - USUAL_WEIGHTS).sum()
-
-    offered, weights = offered.astype(float), USUAL_WEIGHTS.copy()
-    rates, loss = rates_and_loss(weights)
-    for _ in range(50):
-        slope = picked - rates @ offered - _PULL_TO_USUAL * (weights - USUAL_WEIGHTS)
-        step = np.linalg.solve((offered.T * rates) @ offered + _PULL_TO_USUAL * np.eye(SIGNALS), slope)
-        if slope @ step < 0.01:
-            break
-        while (tried := rates_and_loss(weights + step))[1] > loss:
-            step /= 2
-        weights, (rates, loss) = weights + step, tried
-    return weights
+    terms, (mass, source, together, pull) = weights * signal, catalogue.links
+    result = votes * (terms[LIFT] + terms[VOTE])
+    directions = catalogue.directions[past].astype(float)
+    directions[:, BROAD:] *= catalogue.firmness[past, None] + LEAST_FIRMNESS
+    for axes, weight in ((slice(BROAD), weights[BROAD_TASTE]), (slice(BROAD, WIDTH), weights[FINE_TASTE])):
+        own = directions[:, axes]
+        result += weight * (own @ catalogue.directions[item, axes]) / np.sqrt(1e-20 + np.square(own.sum(axis=0)).sum())
+    is_source = past[:, None] == source[item]
+    pulls = is_source @ pull[item]
+    result += terms[PULL] * pulls / (pulls.sum() or 1)
+    result[np.argmax(((is_source @ together[item]) - 1) / (mass[past] + BOND_DAMPING))] += terms[BOND]
+    return result

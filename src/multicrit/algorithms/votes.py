@@ -4,20 +4,21 @@
     closeness(u, v) = overlap(u, v) × user_weight[v]
     vote(u, i) ∝ Σ over the closest neighbours v who reviewed i: closeness(u, v)^1.5
 
-A user's votes sum to 1 over the items that they have not reviewed. The work for one user is bounded by VISITS and by the
-rows of NEIGHBOURS users, whatever the size of the table.
+A user's votes sum to 1 over the items that they have not reviewed. Whatever the size of the table, one query reads
+at most VISITS reviews to find the neighbours, and then NEIGHBOURS rows of at most LONGEST_ROW.
 """
 
-import threading
 from typing import NamedTuple
 
 import numpy as np
 
+from multicrit.algorithms.tally import Tally, add, clear, keep_largest, kept_tally, new_tally
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
 
 NEIGHBOURS = 400
 VISITS = 8000  # reviews read in search of neighbours
+LONGEST_ROW = 2000  # a user with more reviews is nobody's neighbour
 FEW_RATERS = 32  # ratings are compared only on items this rare, where it costs little
 AGREEMENT = 3.0  # the bonus for identical ratings
 HALF_AGREEMENT = 0.02  # the mean difference, as a share of the scales, that halves the bonus
@@ -33,34 +34,17 @@ class Graph(NamedTuple):
     span: Array  # float64 (columns,)
 
 
-class Tally(NamedTuple):
-    """A sparse sum. `totals` is by code, and zero between uses; `codes` lists those that were added to."""
-
-    totals: Array  # float32
-    codes: Array  # uint32, as unsigned indices need no check for wrapping around
-    keys: Array  # float32, beside `codes`: what to choose among them by
-
-
 def user_weights(counts: Array) -> Array:
     """Sharing an item with someone who reviews everything says little; someone with one review has nothing to add."""
-    return np.where(counts > 1, (counts + 5.0) ** -0.75, 0).astype(np.float32)
+    return np.where((counts > 1) & (counts <= LONGEST_ROW), (counts + 5.0) ** -0.75, 0).astype(np.float32)
 
 
 def item_weights(counts: Array) -> Array:
     return ((counts + 1.0) ** -0.25).astype(np.float32)
 
 
-_scratch = threading.local()
-
-
 def _tallies(graph: Graph) -> tuple[Tally, Tally]:
-    """This thread's tallies of users and of items. They are kept, because clearing new ones would outweigh one query."""
-    size = max(len(graph.user_weight), len(graph.item_weight)) + 1
-    if getattr(_scratch, "size", 0) < size:
-        dtypes = np.float32, np.uint32, np.float32
-        _scratch.tallies = tuple(Tally(*(np.zeros(2 * size, dtype) for dtype in dtypes)) for _ in range(2))
-        _scratch.size = 2 * size
-    return _scratch.tallies
+    return kept_tally("users", len(graph.user_weight)), kept_tally("items", len(graph.item_weight))
 
 
 def votes_for(graph: Graph, rows: Rows, bounds: Array, item: Array) -> Array:
@@ -99,7 +83,7 @@ def credit(graph: Graph, row: Rows, item: int) -> tuple[Array, int]:
 
     A neighbour's vote is divided among the shared items as they make up the overlap.
     """
-    users, _ = _tallies(graph)
+    users = new_tally(len(graph.user_weight))
     count = _find_neighbours(graph, row, 0, users)
     neighbours, closeness = users.codes[:count].copy(), users.keys[:count].astype(float)
     voted = np.isin(neighbours, graph.by_item.other[graph.by_item.start[item] : graph.by_item.stop[item]])
@@ -112,46 +96,6 @@ def credit(graph: Graph, row: Rows, item: int) -> tuple[Array, int]:
         shares[review] = users.totals[voters] @ vote_per_overlap
         users.totals[users.codes[:count]] = 0
     return shares / (shares.sum() or 1), len(voters)
-
-
-@kernel
-def _add(tally: Tally, count: int, codes: Array, amount: np.float32) -> int:
-    """Add a positive amount to each code's total. Takes and returns the number of codes listed."""
-    totals, listed, end = tally.totals, tally.codes, np.uint64(count)
-    for at in range(len(codes)):
-        code = np.uint32(codes[at])
-        listed[end] = code
-        end += np.uint64(totals[code] == 0)  # no branch, as half of them would be mispredicted
-        totals[code] += amount
-    return np.int64(end)  # type: ignore[return-value]
-
-
-@kernel
-def _keep_largest(tally: Tally, count: int, most: int) -> int:
-    """Swap the `most` largest positive keys, with their codes, to the front; of equals, the first. Returns how many.
-
-    Non-negative floats sort as their bits do, so the cut-off is found by bisection, each step a vectorised count.
-    """
-    codes, bits = tally.codes, tally.keys.view(np.int32)
-    low, high, ties = 0, 0x7F800000, 0  # at most `most` keys are above `high`
-    while low < high:
-        middle, above = np.int32((low + high) // 2), np.int32(0)
-        for at in range(count):
-            above = np.int32(above + (bits[at] > middle))
-        if above > most:
-            low = middle + 1
-        else:
-            high, ties = middle, most - above
-            if not ties:
-                break
-    kept = 0
-    for at in range(count):
-        if bits[at] >= high and (bits[at] > high or (ties > 0 and high > 0)):
-            ties -= bits[at] == high
-            codes[kept], codes[at] = codes[at], codes[kept]
-            bits[kept], bits[at] = bits[at], bits[kept]
-            kept += 1
-    return kept
 
 
 @kernel
@@ -177,7 +121,7 @@ def _add_overlap(graph: Graph, rows: Rows, review: int, visits: int, users: Tall
     """Add the overlap through the review at this position of `rows`, for the last `visits` raters of its item."""
     item, by_item = rows.other[review], graph.by_item
     stop, weight = by_item.stop[item], graph.item_weight[item]
-    count = _add(users, count, by_item.other[stop - visits : stop], weight)
+    count = add(users, count, by_item.other[stop - visits : stop], weight)
     if stop - by_item.start[item] > FEW_RATERS:
         return count
     own, departures = rows.values[review], 0
@@ -209,28 +153,22 @@ def _find_neighbours(graph: Graph, rows: Rows, row: int, users: Tally) -> int:
     for at in range(count):
         keys[at] = totals[codes[at]] * graph.user_weight[codes[at]]
         totals[codes[at]] = 0
-    return _keep_largest(users, count, np.int64(NEIGHBOURS))
+    return keep_largest(users, count, np.int64(NEIGHBOURS))
 
 
 @kernel
 def _cast_votes(graph: Graph, rows: Rows, row: int, users: Tally, items: Tally) -> tuple[int, float]:
-    """Tally the votes for a row's unseen items. Returns the number of items listed, and what makes the votes sum to 1."""
+    """Tally the votes for a row's unseen items. Returns how many are listed, and what makes the votes sum to 1."""
     by_user, count, cast = graph.by_user, np.int64(0), 0.0
     for at in range(_find_neighbours(graph, rows, row, users)):
         reviewed = by_user.other[by_user.start[users.codes[at]] : by_user.stop[users.codes[at]]]
         vote = users.keys[at] * np.sqrt(users.keys[at])
-        count = _add(items, count, reviewed, vote)
+        count = add(items, count, reviewed, vote)
         cast += vote * len(reviewed)
     for position in range(rows.start[row], rows.stop[row]):
         cast -= items.totals[rows.other[position]]
         items.totals[rows.other[position]] = 0
     return count, 1 / max(cast, 1e-9)
-
-
-@kernel
-def _clear(tally: Tally, count: int) -> None:
-    for at in range(count):
-        tally.totals[tally.codes[at]] = 0
 
 
 @kernel
@@ -241,7 +179,7 @@ def _look_up(graph: Graph, rows: Rows, bounds: Array, item: Array, vote: Array, 
             for pair in range(bounds[row], bounds[row + 1]):
                 if item[pair] >= 0:
                     vote[pair] = items.totals[item[pair]] * scale
-            _clear(items, count)
+            clear(items, count)
 
 
 @kernel
@@ -262,20 +200,20 @@ def _shortlist(
         count, scale = _cast_votes(graph, rows, row, users, items)
         for at in range(count):
             keys[at] = totals[codes[at]] * graph.item_weight[codes[at]] * allowed[codes[at]]
-        kept = _keep_largest(items, count, size)
+        kept = keep_largest(items, count, size)
         for at in range(kept):
             item[row, at], vote[row, at] = codes[at], totals[codes[at]] * scale
         if kept < size:
             seen = rows.other[rows.start[row] : rows.stop[row]]
             if len(popular) < size + len(seen):
-                _clear(items, count)
+                clear(items, count)
                 return row
-            count = _add(items, count, seen, np.float32(1))
+            count = add(items, count, seen, np.float32(1))
             for filler in popular:
                 if filler < 0 or kept == size:
                     break
                 if totals[filler] == 0:
                     item[row, kept] = filler
                     kept += 1
-        _clear(items, count)
+        clear(items, count)
     return len(item)

@@ -29,7 +29,7 @@ class PickedLists(Method):
         self.usual_criteria_, self.contrast_ = self._survey_criteria(table)
 
     def _survey_criteria(self, table: Table) -> tuple[Array, float]:
-        """The mean of each predicted criterion among some users' candidates, and the contrast, on the overall's scale."""
+        """Each predicted criterion's mean among some users' candidates, and the contrast, on the overall's scale."""
         if table.n_criteria < 2:
             return np.zeros(table.n_criteria), 1.0
         users = np.flatnonzero(table.user_count)
