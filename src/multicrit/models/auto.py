@@ -7,6 +7,7 @@ import numpy as np
 from multicrit.aggregators.ordinal import Clues, OrdinalHead
 from multicrit.algorithms.levels import Levels
 from multicrit.compute import Array, each_in_parallel
+from multicrit.data.scales import Scale
 from multicrit.data.table import Change, Pairs, Table
 from multicrit.errors import MulticritError
 from multicrit.models.evidence import Evidence
@@ -32,7 +33,7 @@ class AutoMethod(PickedLists):
     like: float | None
 
     def fit(self, table: Table, seed: int) -> None:
-        self.like_ = _like_threshold(table, self.like)
+        self.like_ = like_threshold(table.scales[0], self.like)
         ratings = overall_ratings(table, table.reviews()[2])
         step = table.step[0] if ratings.own else 0
         levels = Levels.of(ratings.values[~np.isnan(ratings.values)], table.low[0], table.high[0], float(step))
@@ -99,8 +100,8 @@ def _taught(levels: Levels, clues: Clues, ratings: Array, seed: int) -> OrdinalH
     return head
 
 
-def _like_threshold(table: Table, like: float | None) -> float:
-    scale = table.scales[0]
+def like_threshold(scale: Scale, like: float | None) -> float:
+    """The lowest overall rating that counts as liking, in the models' numbers; `like` is in the user's."""
     if like is None:
         height = _LIKE_HEIGHT * (scale.high - scale.low)
         return scale.low + (scale.step * float(np.ceil(height / scale.step - 0.5)) if scale.step else height)
