@@ -13,7 +13,7 @@ from multicrit.aggregators.svr import SupportVectors
 from multicrit.algorithms.neighbours import centres
 from multicrit.compute import Array
 from multicrit.data.table import Pairs, Profiles, Table
-from multicrit.models.method import Method, Request, has_reviews
+from multicrit.models.method import Method, Request, first_unseen, has_reviews
 from multicrit.models.model import Model
 from multicrit.models.pipeline import TwoStep
 from multicrit.predictors.base import Estimate
@@ -136,14 +136,10 @@ class MostReviewed(TwoStep):
     def shortlist(self, table: Table, profiles: Profiles, request: Request) -> tuple[Pairs, Array]:
         allowed = np.flatnonzero(request.allowed).astype(np.int32)
         ranked = allowed[np.argsort(-table.item_count[allowed], kind="stable")]
-        rows = profiles.rows
-        depth = np.minimum(request.n + rows.stop - rows.start, len(ranked))  # enough even if all their own come first
-        who, place = rows._replace(start=np.zeros_like(depth), stop=depth).entries()
-        owner, position = rows.entries()
-        width = np.int64(table.n_items)
-        unseen = ~np.isin(who * width + ranked[place], owner * width + rows.other[position])
-        item = ranked[place[unseen]]
-        return Pairs(profiles, who[unseen], item), table.item_count[item]
+        depth = request.n + (profiles.rows.stop - profiles.rows.start).max(initial=0)
+        chosen = first_unseen(ranked[:depth], profiles.rows, request.n, table.n_items)
+        who, place = np.nonzero(chosen >= 0)
+        return Pairs(profiles, who.astype(np.int32), chosen[who, place]), place
 
     def score(
         self, table: Table, pairs: Pairs, estimate: Estimate, shift: Array | float, by_rating: bool, prior: Array | None

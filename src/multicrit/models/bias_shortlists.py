@@ -6,8 +6,8 @@ import numpy as np
 
 from multicrit.aggregators.anfis import AnfisRules
 from multicrit.compute import Array
-from multicrit.data.table import Pairs, Profiles, Rows, Table
-from multicrit.models.method import Request, stranger
+from multicrit.data.table import Pairs, Profiles, Table
+from multicrit.models.method import Request, first_unseen, stranger
 from multicrit.models.pipeline import TwoStep
 from multicrit.parts import Count
 from multicrit.predictors.hosvd import Hosvd
@@ -35,7 +35,7 @@ class BiasShortlists(TwoStep):
         slopes = self.aggregator.mean_slopes() if self.aggregator else own
         promise = (self.predictor.biases_.item_ @ (slopes + tilt))[items]
         counts = profiles.rows.stop - profiles.rows.start
-        chosen = _first_unseen(_best(items, promise, size + counts.max(initial=0)), profiles.rows, size, table.n_items)
+        chosen = first_unseen(_best(items, promise, size + counts.max(initial=0)), profiles.rows, size, table.n_items)
         if not counts.all():  # users with no reviews are predicted by the fallback, so it must choose for them
             promise = self.fallback_.predict(table, stranger(table, items)) @ (own + tilt)
             chosen[counts == 0] = _best(items, promise, size)
@@ -48,17 +48,3 @@ def _best(items: Array, promise: Array, count: int) -> Array:
     cut = max(len(items) - count, 0)
     good = np.flatnonzero(promise >= np.partition(promise, cut)[cut])
     return items[good[np.argsort(-promise[good], kind="stable")[:count]]]
-
-
-def _first_unseen(ranked: Array, rows: Rows, size: int, n_items: int) -> Array:
-    """For each row, the first `size` of the items `ranked` that it lacks, (rows, size); -1 where they run out."""
-    place_of = np.full(n_items, len(ranked))
-    place_of[ranked] = np.arange(len(ranked))
-    who, position = rows.entries()
-    unseen = np.ones((len(rows.start), len(ranked) + 1), bool)
-    unseen[who, place_of[rows.other[position]]] = False
-    chosen = np.full((len(unseen), size), -1, np.int32)
-    for row, mask in zip(chosen, unseen[:, :-1], strict=True):
-        first = ranked[mask][:size]
-        row[: len(first)] = first
-    return chosen

@@ -6,7 +6,7 @@ import numpy as np
 
 from multicrit.algorithms.item_similarity import adjusted_cosine
 from multicrit.compute import Array
-from multicrit.data.table import Pairs, Profiles, Table
+from multicrit.data.table import Pairs, Profiles, Rows, Table
 from multicrit.parts import Names, Notes, Part
 from multicrit.predictors.base import Estimate
 
@@ -91,3 +91,17 @@ def has_reviews(table: Table, pairs: Pairs) -> tuple[Array, Array]:
 def stranger(table: Table, items: Array) -> Pairs:
     """These items, each paired with a user who has no reviews."""
     return table.pairs(np.full(len(items), -1), items)
+
+
+def first_unseen(ranked: Array, rows: Rows, size: int, n_items: int) -> Array:
+    """For each row, the first `size` of the items `ranked` that it lacks, (rows, size); -1 where they run out."""
+    place_of = np.full(n_items, len(ranked))
+    place_of[ranked] = np.arange(len(ranked))
+    who, position = rows.entries()
+    unseen = np.ones((len(rows.start), len(ranked) + 1), bool)
+    unseen[who, place_of[rows.other[position]]] = False
+    chosen = np.full((len(unseen), size), -1, np.int32)
+    for row, mask in zip(chosen, unseen[:, :-1], strict=True):
+        first = ranked[mask][:size]
+        row[: len(first)] = first
+    return chosen
