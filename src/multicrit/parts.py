@@ -8,6 +8,7 @@ import typing
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
+from multicrit.algorithms.passes import Run, run_here
 from multicrit.compute import Array
 from multicrit.data.table import Change, Table
 from multicrit.errors import MulticritError
@@ -121,3 +122,14 @@ class Part(Settings):
     def arrays(self, names: tuple[str, ...]) -> Iterator[tuple[str, Array]]:
         """Those of the named arrays that this part has learnt."""
         return ((name, array) for name in names if (array := getattr(self, name, None)) is not None)
+
+
+class InPasses(Part):
+    """A part that sees the reviews only in passes over blocks of rows, so that it can also learn on a cluster."""
+
+    def fit(self, table: Table, seed: int) -> None:
+        self.learn(run_here(table), table, seed)
+
+    def learn(self, run: Run, table: Table, seed: int) -> None:
+        """Fit with `run` making every pass. Of the table, only the counts and scales may be read."""
+        raise NotImplementedError

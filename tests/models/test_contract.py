@@ -305,7 +305,8 @@ def test_continuous_and_mixed_scales(name, data):
     frame = data.with_columns(
         overall=pl.col("overall") * 4 - jitter, rooms=pl.col("rooms") * 2, value=pl.col("value") - 3
     )
-    predicted = build(name).fit(frame).predict(frame)
-    for column in RATINGS:
-        assert frame[column].min() - 1 <= predicted[column].min() <= predicted[column].max() <= frame[column].max() + 1
+    model = build(name).fit(frame)
+    predicted = model.predict(frame)
+    for column, scale in zip(RATINGS, model.fitted.schema.scales, strict=True):
+        assert scale.low <= predicted[column].min() <= predicted[column].max() <= scale.high <= frame[column].max() + 1
         assert predicted[column].mean() == pytest.approx(frame[column].mean(), abs=0.35 * frame[column].std())

@@ -1,18 +1,19 @@
 """The overall rating as a least-squares linear function of the criteria."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from multicrit.aggregators.base import Aggregator
 from multicrit.aggregators.linear import examples, fit_each, formula, overall_from
-from multicrit.compute import Array, in_parallel
+from multicrit.algorithms.passes import ITEMS, USERS, Run, each_row, total
+from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Rows, Table
-from multicrit.parts import Amount, Names, Notes
+from multicrit.parts import Amount, InPasses, Names, Notes
 
 _RIDGE = 1e-6
-_USERS_A_BLOCK = 1 << 14
 
 
 def normal_equations(table: Table, values: Array) -> Array:
@@ -30,7 +31,7 @@ def _solve(equations: Array) -> Array:
 
 
 @dataclass(eq=False)
-class Regression(Aggregator):
+class Regression(InPasses, Aggregator):
     """overall = a + Σ w(c) · rating(c), by least squares: one for all reviews, or one for each user or item.
 
     A user's or an item's regression also counts `prior_reviews` average reviews of the whole data, so that it exists
@@ -42,14 +43,10 @@ class Regression(Aggregator):
 
     per_item = ("item_coefficients_",)
 
-    def fit(self, table: Table, seed: int) -> None:
-        def of_users(first: int, last: int) -> Array:
-            _, position = table.by_user.pick(slice(first, last)).entries()
-            return normal_equations(table, table.by_user.values[position])
-
-        self.adopt(np.sum(in_parallel(of_users, table.n_users, _USERS_A_BLOCK), axis=0))
+    def learn(self, run: Run, table: Table, seed: int) -> None:
+        self.adopt(total(run, USERS, lambda rows: normal_equations(table, rows.values[rows.entries()[1]])))
         if self.per == "item":
-            self.item_coefficients_ = self.fit_rows(table, table.by_item)
+            self.item_coefficients_ = each_row(run, ITEMS, partial(self.fit_rows, table))
 
     def adopt(self, equations: Array) -> None:
         """Learn the whole data's regression from its summed `normal_equations`."""

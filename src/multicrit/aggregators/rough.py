@@ -1,6 +1,7 @@
 """The overall rating as a weighted sum of the criteria, with weights from rough sets."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -8,17 +9,18 @@ import numpy as np
 from multicrit.aggregators.base import Aggregator, shares
 from multicrit.algorithms.discernibility import published_weights, row_clauses
 from multicrit.algorithms.dominance import pair_sums, pooled_sums, solve_weights
+from multicrit.algorithms.passes import ITEMS, Run, each_row, total
 from multicrit.algorithms.rough_sets import find_reducts
 from multicrit.compute import Array, in_parallel
 from multicrit.data.table import Change, Pairs, Rows, Table
-from multicrit.parts import Amount, Names, Notes, Share
+from multicrit.parts import Amount, InPasses, Names, Notes, Share
 
 _REDUCT_WORK = 200_000
 _REDUCTS_SHOWN = 3
 
 
 @dataclass(eq=False)
-class RoughWeights(Aggregator):
+class RoughWeights(InPasses, Aggregator):
     """overall = Σ w(c) · rating(c), with each criterion on the overall's scale.
 
     The information system is an item's reviews (`per="item"`) or a user's; "both" gives the user's weights the share
@@ -37,15 +39,14 @@ class RoughWeights(Aggregator):
 
     per_item = ("item_weights_",)
 
-    def fit(self, table: Table, seed: int) -> None:
-        self.set_prior(table, pooled_sums(table.by_item, table, self.blanks == "drop") if self.relative else None)
-        self.item_weights_ = None if self.per == "user" else self.weigh(table, table.by_item)
-
-    def set_prior(self, table: Table, pooled: Array | None) -> None:
-        """Set what rows are shrunk toward, from the `pooled_sums` of all items; None for the published weights."""
-        self.prior_ = None if pooled is None else pooled / max(table.item_count.sum(), 1)
-        amounts = np.zeros((1, table.n_criteria)) if self.prior_ is None else solve_weights(self.prior_[None])
-        self.default_weights_ = shares(amounts)[0]
+    def learn(self, run: Run, table: Table, seed: int) -> None:
+        self.prior_: Array | None = None
+        self.default_weights_ = shares(np.ones(table.n_criteria))
+        if self.relative:
+            pooled = total(run, ITEMS, lambda rows: pooled_sums(rows, table, self.blanks == "drop"))
+            self.prior_ = pooled / max(table.item_count.sum(), 1)
+            self.default_weights_ = shares(solve_weights(self.prior_[None]))[0]
+        self.item_weights_ = None if self.per == "user" else each_row(run, ITEMS, partial(self.weigh, table))
 
     def weigh(self, table: Table, rows: Rows) -> Array:
         """The weights (rows, criteria) of each row's reviews."""

@@ -4,7 +4,7 @@ A step is a pure function. It gets some rows of one side, those rows' own arrays
 It returns new arrays for those rows, and statistics that add up over blocks.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -29,16 +29,31 @@ def run_here(table: Table) -> Run:
         rows = (table.by_user, table.by_item)[side]
         blocks = _blocks(rows)
         results = each_in_parallel(lambda block: step(rows.pick(block), tuple(a[block] for a in own), other), blocks)
-        arrays: Arrays = ()
-        totals: Arrays = ()
-        for block, (pieces, statistics) in zip(blocks, results, strict=True):
-            arrays = arrays or tuple(np.empty((len(rows.start), *piece.shape[1:]), piece.dtype) for piece in pieces)
-            totals = tuple(map(np.add, totals, statistics)) if totals else statistics
-            for array, piece in zip(arrays, pieces, strict=True):
-                array[block] = piece
-        return arrays, totals
+        return assemble(len(rows.start), blocks, results)
 
     return run
+
+
+def assemble(codes: int, blocks: list[slice], results: Iterable[tuple[Arrays, Arrays]]) -> tuple[Arrays, Arrays]:
+    """A pass's result from those of its blocks."""
+    arrays: Arrays = ()
+    totals: Arrays = ()
+    for block, (pieces, statistics) in zip(blocks, results, strict=True):
+        arrays = arrays or tuple(np.empty((codes, *piece.shape[1:]), piece.dtype) for piece in pieces)
+        totals = tuple(map(np.add, totals, statistics)) if totals else statistics
+        for array, piece in zip(arrays, pieces, strict=True):
+            array[block] = piece
+    return arrays, totals
+
+
+def each_row(run: Run, side: int, work: Callable[[Rows], Array]) -> Array:
+    """An array with a row for each code of a side, from a function that gives one for any rows."""
+    return run(side, lambda rows, *_: ((work(rows),), ()), (), ())[0][0]
+
+
+def total(run: Run, side: int, work: Callable[[Rows], Array]) -> Array:
+    """The sum of a function of rows over all the blocks of a side."""
+    return run(side, lambda rows, *_: ((), (work(rows),)), (), ())[1][0]
 
 
 def _blocks(rows: Rows) -> list[slice]:

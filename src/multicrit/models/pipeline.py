@@ -33,11 +33,8 @@ class TwoStep(Method):
             self.aggregator.pair_with(self.predictor)
 
     def fit(self, table: Table, seed: int) -> None:
-        if not table.n_criteria:
-            self.aggregator = None
         trial = TwoStep(copy.deepcopy(self.predictor))
-        self.fallback_ = DampedMeans()
-        for part in self._steps():
+        for part in self.steps_to_fit(table):
             part.fit(table, seed)
         if self.aggregator and self.aggregator.calibrates:
             rest, pairs, values = table.hold_out(_CALIBRATION_SHARE, seed)
@@ -51,6 +48,12 @@ class TwoStep(Method):
 
             predicted = np.concatenate([values[:0], *in_parallel(predict, len(pairs.who), 4096)])
             self.aggregator.calibrate(table, pairs, predicted, values[usable, 0])
+
+    def steps_to_fit(self, table: Table) -> list[Predictor | Aggregator | DampedMeans]:
+        if not table.n_criteria:
+            self.aggregator = None
+        self.fallback_ = DampedMeans()
+        return self._steps()
 
     def _steps(self) -> list[Predictor | Aggregator | DampedMeans]:
         return [self.fallback_, self.predictor, *([self.aggregator] if self.aggregator else [])]

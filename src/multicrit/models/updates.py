@@ -45,7 +45,8 @@ def forget_users(fitted: Fitted, users: pl.Series | Sequence[object]) -> None:
     codes = codes[codes >= 0]
     rows = fitted.table.by_user.pick(codes)
     who, position = rows.entries()
-    _apply(fitted, codes[who], rows.other[position], _absent(fitted, len(who)))
+    # From the end of each row, so that nothing has to move up.
+    _apply(fitted, codes[who[::-1]], rows.other[position[::-1]], _absent(fitted, len(who)))
     fitted.table.user_count[codes] = 0
     if seen := fitted.table.seen:
         seen.other[seen.pick(codes).entries()[1]] = 0

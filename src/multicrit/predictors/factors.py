@@ -7,12 +7,12 @@ import numpy as np
 
 from multicrit.algorithms import factorisation
 from multicrit.algorithms.factorisation import Shared
-from multicrit.algorithms.passes import ITEMS, USERS, Run, run_here
+from multicrit.algorithms.passes import ITEMS, USERS, Run
 from multicrit.algorithms.posteriors import WEIGHT
 from multicrit.algorithms.traits import find_traits, surroundings
 from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Profiles, Rows, Table
-from multicrit.parts import Names, Notes
+from multicrit.parts import InPasses, Names, Notes
 from multicrit.predictors.base import Estimate, Predictor
 from multicrit.predictors.staleness import items_due
 from multicrit.progress import track
@@ -24,7 +24,7 @@ _TRAITS = 32
 
 
 @dataclass(eq=False)
-class Factors(Predictor):
+class Factors(InPasses, Predictor):
     """rating = mean + user's bias + item's bias + loadings · (user's factors ∘ item's factors), in each column.
 
     Nothing needs tuning: the priors, the noise and the loadings are learnt, and factors that the data do not call for
@@ -38,11 +38,7 @@ class Factors(Predictor):
     per_user = ("user_", "user_traits_")
     per_item = ("item_", "item_traits_", "item_changes_")
 
-    def fit(self, table: Table, seed: int) -> None:
-        self.learn(run_here(table), table, seed)
-
     def learn(self, run: Run, table: Table, seed: int) -> None:
-        """Fit with `run` making every pass over the ratings. Of the table, only the counts and scales are read."""
         middle = ((table.low + table.high) / 2)[: None if self.columns == "all" else 1]
         traits, self.whitening_ = find_traits(run, table.n_items, max(_TRAITS, self.rank), seed)
         shared, states, counts = factorisation.start(run, middle, self.rank, traits)

@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from multicrit.algorithms.passes import ITEMS, Run
 from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Table, row_totals
-from multicrit.parts import Part
+from multicrit.parts import InPasses
 
 _DAMPING = 5.0
 
 
-class DampedMeans(Part):
+class DampedMeans(InPasses):
     """In each column: the mean, plus the user's and the item's mean deviation, each damped by five average reviews.
 
     Only counts and sums are kept, so an update gives exactly what a refit would.
@@ -17,13 +18,9 @@ class DampedMeans(Part):
 
     per_item = ("item_counts_", "item_sums_")
 
-    def fit(self, table: Table, seed: int) -> None:
-        self.adopt(*row_totals(table.by_item))
-
-    def adopt(self, item_counts: Array, item_sums: Array) -> None:
-        """Learn from each item's `row_totals`."""
-        self.item_counts_, self.item_sums_ = item_counts, item_sums
-        self.counts_, self.sums_ = item_counts.sum(axis=0), item_sums.sum(axis=0)
+    def learn(self, run: Run, table: Table, seed: int) -> None:
+        (self.item_counts_, self.item_sums_), _ = run(ITEMS, lambda rows, *_: (row_totals(rows), ()), (), ())
+        self.counts_, self.sums_ = self.item_counts_.sum(axis=0), self.item_sums_.sum(axis=0)
 
     def update(self, table: Table, change: Change) -> None:
         was_blank, is_blank = np.isnan(change.before), np.isnan(change.after)
