@@ -44,7 +44,8 @@ def item_weights(counts: Array) -> Array:
 
 
 def _tallies(graph: Graph) -> tuple[Tally, Tally]:
-    return kept_tally("users", len(graph.user_weight)), kept_tally("items", len(graph.item_weight))
+    # A seen item can be listed twice: for its votes, which are then taken back, and again to keep it from the fillers.
+    return kept_tally("users", len(graph.user_weight)), kept_tally("items", 2 * len(graph.item_weight))
 
 
 def votes_for(graph: Graph, rows: Rows, bounds: Array, item: Array) -> Array:
