@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from multicrit.data.options import flag
+from multicrit.data.scales import Tally
 from multicrit.errors import MulticritError
 
 GRADES = ("f", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a", "a+")
@@ -37,6 +38,14 @@ class Numbers:
     words: set[str] = field(default_factory=set)
     out_of: dict[int, int] = field(default_factory=dict)
 
+    @property
+    def tally(self) -> Tally:
+        return Tally.of(self.values)
+
+    @property
+    def usual_out_of(self) -> int | None:
+        return max(sorted(self.out_of), key=self.out_of.__getitem__, default=None)
+
 
 class Spelling:
     """How ratings are written. `levels` run from worst to best and count from 1; without any, letter grades do."""
@@ -52,7 +61,9 @@ class Spelling:
     def read(self, column: pl.Series, out_of: float | None = None) -> Numbers:
         """A fraction must be out of `out_of`, or else out of what most of the column's fractions are."""
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
-            found = Numbers(column.cast(pl.Float32, strict=False).to_numpy())
+            # Small integers convert in one step, which also turns their nulls into NaN.
+            numbers = column if column.dtype in (pl.Int8, pl.Int16) else column.cast(pl.Float32, strict=False)
+            found = Numbers(numbers.to_numpy().astype(np.float32, copy=False))
         elif column.dtype in (pl.String, pl.Categorical, pl.Enum):
             found = self._read_texts(column.cast(pl.String), out_of)
         else:
@@ -75,7 +86,7 @@ class Spelling:
             read[text] = _, denominator = self._read_cell(_plain(text[:100]), found.words)
             if denominator:
                 found.out_of[denominator] = found.out_of.get(denominator, 0) + count
-        out_of = out_of or max(sorted(found.out_of), key=found.out_of.__getitem__, default=None)
+        out_of = out_of or found.usual_out_of
         values = {text: value if under in (None, out_of) else UNREADABLE for text, (value, under) in read.items()}
         found.values[odd.to_numpy()] = texts.gather(odd).replace_strict(values, return_dtype=pl.Float32).to_numpy()
         if found.words:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import polars as pl
 
@@ -93,7 +94,7 @@ def _read(text: _Text, options: Options, typed: bool) -> Sheet:
     # Polars would keep the quote marks of a cell that has a space before it.
     padded = f'{text.separator} "'.encode()
     if body and not (b'"' in text.data and re.search(re.escape(padded) + b'(?!")', text.data)):
-        numbers = _number_columns(start, [cells for _, cells in body], options) if typed else set()
+        numbers = _number_columns(start, [cells for _, cells in body], options) if typed else {}
         columns = _read_quickly(text, body[0][0] - 1, len(start.names), numbers)
 
     def line_of(row: int, column: int) -> str:
@@ -106,11 +107,12 @@ def _read(text: _Text, options: Options, typed: bool) -> Sheet:
     return without_empty_rows(Sheet(text.source, start.names, columns, line_of, None, start.has_header, notes))
 
 
-def _number_columns(start: Start, rows: list[list[str]], options: Options) -> set[int]:
+def _number_columns(start: Start, rows: list[list[str]], options: Options) -> dict[int, Any]:
+    """The narrowest type that the first rows suggest, for each column that can only be ratings."""
     keys = [str(one) for one in options.text_columns()]
     kept = {at for one in keys for at in names.find(one, start.names)}
     return {
-        at
+        at: pl.Float32 if any("." in row[at] for row in rows if at < len(row)) else pl.Int16
         for at, name in enumerate(start.names)
         if at not in kept
         and str(at + 1) not in keys
@@ -119,9 +121,9 @@ def _number_columns(start: Start, rows: list[list[str]], options: Options) -> se
     }
 
 
-def _read_quickly(text: _Text, lines_above: int, width: int, numbers: set[int]) -> list[pl.Series] | None:
+def _read_quickly(text: _Text, lines_above: int, width: int, numbers: dict[int, Any]) -> list[pl.Series] | None:
     # Every column is read, needed or not: only then does Polars notice a row whose cells have shifted.
-    for as_numbers in (numbers, set()) if numbers else (numbers,):
+    for types in (numbers, {}) if numbers else (numbers,):
         with suppress(pl.exceptions.PolarsError):
             return pl.read_csv(
                 text.data,
@@ -129,7 +131,7 @@ def _read_quickly(text: _Text, lines_above: int, width: int, numbers: set[int]) 
                 skip_lines=lines_above,
                 separator=text.separator,
                 quote_char='"' if text.quoted else None,
-                schema={f"column_{at}": pl.Float32 if at in as_numbers else pl.String for at in range(width)},
+                schema={f"column_{at}": types.get(at, pl.String) for at in range(width)},
             ).get_columns()
     return None
 

@@ -1,6 +1,7 @@
 """Bad rows: an error that gives the first one's line, or on request a count of those skipped."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -44,20 +45,22 @@ class Faults:
         return [f"Skipped {self.count:,} bad row(s), such as {self.first}."] if self.count else []
 
     def ids(self, at: int) -> pl.Series:
-        """A column of ids, in which the blank ones are faults."""
+        """A column of ids, in which the blank ones are faults. A frame's stay as they are, to join back to it."""
         column = self._usable_ids(at)
-        if column.null_count() or not column.dtype.is_numeric():
-            self._add_blank_ids((id_texts(column).fill_null("") == "").to_numpy(), at)
-        return column
+        if column.dtype.is_numeric() and not column.null_count():
+            return column
+        texts = id_texts(column)
+        self._add_blank_ids((texts.fill_null("") == "").to_numpy(), at)
+        return column if column.dtype.is_numeric() or (self.sheet.library and column.dtype != pl.Object) else texts
 
-    def coded_ids(self, at: int | None) -> tuple[Ids, np.ndarray]:
-        """The same as ids and codes. Without a column, every row has one id."""
-        if at is None:
-            return Ids(pl.Series(["?"])), np.zeros(len(self.sheet), np.int32)
-        ids, codes = Ids.factorize(self._usable_ids(at))
-        if len(ids) and ids.labels[0] == "":
-            self._add_blank_ids(codes == 0, at)
-        return ids, codes
+    def coded_ids(self, *positions: int | None) -> list[tuple[Ids, np.ndarray]]:
+        """The same for several columns, as ids and codes. Without a column, every row has one id."""
+        columns = [pl.zeros(len(self.sheet), eager=True) if at is None else self._usable_ids(at) for at in positions]
+        coded = self.sheet.side_by_side(*(partial(Ids.factorize, column) for column in columns))
+        for at, (ids, codes) in zip(positions, coded, strict=True):
+            if at is not None and len(ids) and ids.labels[0] == "":
+                self._add_blank_ids(codes == 0, at)
+        return coded
 
     def _add_blank_ids(self, blank: np.ndarray, at: int) -> None:
         self.add(blank, at, lambda row: f"{self.sheet.names[at]!r} is blank", "Fill it in, or delete the row.")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from multicrit.data.distinct import number_values, sort_texts
 from multicrit.errors import MulticritError
 
 # Ids of these types come back as they came in; all others come back as text.
@@ -40,38 +41,6 @@ def id_texts(ids: pl.Series) -> pl.Series:
     return pl.Series(ids.name, [None if value is None else id_text(value) for value in ids], pl.String)
 
 
-# Some distinct ids, a small number for each, and each row's number.
-_Slots = tuple[pl.Series, np.ndarray, np.ndarray]
-
-
-def _dense_slots(ids: pl.Series) -> _Slots | None:
-    """For whole numbers in a narrow range, which need no hashing."""
-    if ids.is_empty() or not (ids.dtype.is_integer() or (ids.dtype == pl.String and (ids[0] or "").isdecimal())):
-        return None
-    numbers = ids.cast(pl.Int64, strict=False)
-    if numbers.null_count():
-        return None
-    slot = numbers.to_numpy()
-    low, high = int(slot.min()), int(slot.max())
-    if high - low > 4 * len(ids):
-        return None
-    slot = slot - low if low else slot
-    counts = np.bincount(slot)
-    slots = np.flatnonzero(counts)
-    distinct = pl.Series(slots + low).cast(pl.String)
-    # "007" and "+7" are longer than the number that they spell, so equal totals show that there is no such id.
-    if ids.dtype == pl.String and distinct.str.len_bytes().to_numpy() @ counts[slots] != ids.str.len_bytes().sum():
-        return None
-    return distinct, slots, slot
-
-
-def _hashed_slots(ids: pl.Series) -> _Slots:
-    texts = (ids if ids.dtype == pl.String else id_texts(ids)).fill_null("")
-    coded = texts.cast(pl.Categorical(pl.Categories.random()))
-    distinct = coded.unique()
-    return distinct.cast(pl.String), distinct.to_physical().to_numpy(), coded.to_physical().to_numpy()
-
-
 class Ids:
     """The ids of one side. A code is a position in `labels`, and never changes."""
 
@@ -85,12 +54,17 @@ class Ids:
 
         A blank id has the label "".
         """
-        distinct, slots, slot = _dense_slots(ids) or _hashed_slots(ids)
-        texts = id_texts(distinct).fill_null("")
-        found = cls(texts.unique().sort(), str(ids.dtype))
-        code_of = np.zeros(slots.max(initial=0) + 1, np.int32)
-        code_of[slots] = texts.rank("dense").to_numpy() - 1
-        return found, code_of.take(slot)
+        rows, number = number_values(id_texts(ids) if ids.dtype == pl.Object else ids)
+        labels, code_of = sort_texts(id_texts(ids.gather(rows)).fill_null(""))
+        return cls(labels, str(ids.dtype)), code_of[number]
+
+    def only(self, codes: np.ndarray) -> tuple["Ids", np.ndarray]:
+        """The ids that these codes use, and the codes among those."""
+        used = np.zeros(len(self), bool)
+        used[codes] = True
+        if used.all():
+            return Ids(self.labels, self.kind), codes
+        return Ids(self.labels.filter(used), self.kind), (np.cumsum(used, dtype=np.int32) - 1)[codes]
 
     def __len__(self) -> int:
         return len(self.labels)

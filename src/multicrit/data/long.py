@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from multicrit.data import names
-from multicrit.data.columns import MAX_CRITERIA, Roles, find_roles
+from multicrit.data.columns import Roles, find_roles
+from multicrit.data.criteria import MAX_CRITERIA
 from multicrit.data.faults import Faults
-from multicrit.data.ids import Ids, id_texts
+from multicrit.data.ids import id_texts
 from multicrit.data.options import Options, flag, is_none
-from multicrit.data.repeats import last_of_each_pair
+from multicrit.data.repeats import last_of_each_pair, pair_keys
 from multicrit.data.sheet import Sheet
 from multicrit.data.times import read_times
 
@@ -28,7 +29,7 @@ def widen(sheet: Sheet, options: Options, needed: tuple[str, ...]) -> tuple[Shee
     roles = find_roles(sheet, options if has_own_overall else replace(options, overall=None), needed, found)
     options = replace(options, criterion=sheet.names[label], rating=sheet.names[rating])
     faults = Faults(sheet, options.skip_bad_rows)
-    user, item, criterion = (faults.coded_ids(at) for at in (roles.user, roles.item, label))
+    user, item, criterion = faults.coded_ids(roles.user, roles.item, label)
     rows = faults.good_rows()
     # Spellings that differ only in case or punctuation are one criterion, under the spelling that is first as text.
     spellings: dict[str, str] = {}
@@ -40,7 +41,7 @@ def widen(sheet: Sheet, options: Options, needed: tuple[str, ...]) -> tuple[Shee
             "If that column does not name criteria, pass --criterion-col none."
         )
     code = np.array([list(spellings).index(names.key(text)) for text in criterion[0].labels], int)[criterion[1][rows]]
-    _, first, pair = np.unique((user[1][rows].astype(np.int64) << 32) + item[1][rows], True, True)
+    _, first, pair = np.unique(pair_keys(user[1][rows], item[1][rows]), True, True)
     pair = np.argsort(np.argsort(first))[pair]
     latest = last_of_each_pair(pair, code, _times(sheet, roles, options, rows, pair, code))
     origin = np.full((len(spellings) + 1, len(first)), -1)  # the source row of each cell; last, of the pair's others
@@ -110,7 +111,7 @@ def _is_words(column: pl.Series) -> bool:
 def splits_pairs(sheet: Sheet, roles: Roles, at: int) -> bool:
     """Whether pairs usually have several rows, which this column's few values tell apart."""
     keys = [sheet.columns[one] for one in (roles.user, roles.item) if one is not None]
-    if not keys or sheet.columns[at].dtype.is_float() or len(Ids.factorize(_text(sheet.columns[at]))[0]) > 200:
+    if not keys or sheet.columns[at].dtype.is_float() or _text(sheet.columns[at]).n_unique() > 200:
         return False
     rows = pl.DataFrame({str(number): _text(column) for number, column in enumerate([sheet.columns[at], *keys])})
     distinct = rows.n_unique()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from multicrit.data import names
+from multicrit.data.scales import LARGEST_RATING
 from multicrit.errors import MulticritError, unknown
 
 Column = str | int  # a name, or a position from 1
@@ -99,7 +100,7 @@ def _ends(given: Any) -> tuple[float, float]:
         low, high = map(float, match.groups() if match else () if isinstance(given, str) else given)
     except (TypeError, ValueError):
         low = high = math.nan
-    if not -1e9 <= low < high <= 1e9:
+    if not -LARGEST_RATING <= low < high <= LARGEST_RATING:
         raise MulticritError(
             f"A scale is its lowest and highest rating, as in 1-5, -2..2 or aroma=1-10, and not {given!r}. "
             f"Where lower is better, also pass {flag('lower_is_better')}."

@@ -106,10 +106,11 @@ class Ratings:
 
     def take(self, rows: np.ndarray) -> "Ratings":
         """The reviews at these positions (or where this mask is true), keeping only their ids, and the scales."""
-        users, user = _used(self.users, self.user[rows])
-        items, item = _used(self.items, self.item[rows])
+        users, user = self.users.only(self.user[rows])
+        items, item = self.items.only(self.item[rows])
         time = None if self.time is None else self.time[rows]
-        values = self.values.compress(rows, axis=0) if np.asarray(rows).dtype == bool else self.values[rows]
+        rows = np.asarray(rows)
+        values = self.values.compress(rows, axis=0) if rows.dtype == bool else self.values[rows]
         return Ratings(self.schema, users, items, user, item, values, time, self.library)
 
     def rescaled(self) -> "Ratings":
@@ -131,11 +132,6 @@ class Ratings:
         for name, scale, values in zip(self.schema.columns, self.schema.scales, self.values.T, strict=True):
             columns[name] = pl.Series(scale.mirror(values), nan_to_null=True)
         return pl.DataFrame(columns)
-
-
-def _used(ids: Ids, codes: np.ndarray) -> tuple[Ids, np.ndarray]:
-    used = np.bincount(codes, minlength=len(ids)) > 0
-    return Ids(ids.labels.filter(used), ids.kind), (np.cumsum(used, dtype=np.int32) - 1)[codes]
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,8 @@ from multicrit.data.times import read_times
 from multicrit.errors import MulticritError
 
 # A "test" is held-out reviews: like an update, but free to lie outside a scale that was inferred.
-Purpose = Literal["pairs", "complete", "history", "update", "test"]
+# A "part" is some of the rows of a source: unrated ones are dropped, and times are read to order it among the rest.
+Purpose = Literal["pairs", "complete", "history", "update", "test", "part"]
 
 _FEW_ROWS = 64
 _REMEMBERED_LAYOUTS = 256
@@ -143,9 +144,15 @@ def _from_sheet(source: Any, schema: Schema, purpose: Purpose, options: Options)
     if options.missing or options.levels:
         missing = [*schema.reading.get("missing", ()), *options.missing]
         spelling = Spelling(missing, options.levels or schema.reading.get("levels", ()))
-    faults = Faults(sheet, options.skip_bad_rows)
+    unrated = None
+    if purpose == "part":
+        unrated = np.all(
+            [np.isnan(spelling.read(sheet.columns[at]).values) for at in layout.rated if at is not None], 0
+        )
+    faults = Faults(sheet, options.skip_bad_rows, excused=unrated)
     assert layout.roles.item is not None
-    user, item = None if layout.roles.user is None else faults.ids(layout.roles.user), faults.ids(layout.roles.item)
+    user = None if layout.roles.user is None else _ids(faults, layout.roles.user, "user", schema)
+    item = _ids(faults, layout.roles.item, "item", schema)
     values = np.full((len(sheet), len(schema.scales)), np.nan, np.float32)
     if purpose != "pairs":
         _check_strangers(sheet, schema, purpose, layout, spelling)
@@ -156,11 +163,20 @@ def _from_sheet(source: Any, schema: Schema, purpose: Purpose, options: Options)
         cure = "Fill one in. To delete a review, pass its pair to --delete (delete= in Python)."
         faults.add(np.isnan(values).sum(axis=1) == values.shape[1], 0, lambda row: "this review has no rating", cure)
     notes = (*sheet.notes, *faults.notes())
-    if faults.count:
+    if faults.dropped.any():
         rows = faults.good_rows()
         sheet, values, item = sheet.take(rows), values[rows], item.gather(rows)
         user = None if user is None else user.gather(rows)
     return Reviews(user, item, values, _times(sheet, layout.roles, purpose, options), sheet.library, notes)
+
+
+def _ids(faults: Faults, at: int, side: str, schema: Schema) -> pl.Series:
+    """A file whose ids all end in .0 was written from floats, if none of the model's ids has a point."""
+    ids = faults.ids(at)
+    in_a_file = faults.sheet.library is None and ids.dtype == pl.String
+    if in_a_file and side in schema.reading.get("whole_ids", ()) and ids.str.contains(r"^\d{1,15}\.0$").all():
+        return ids.str.strip_suffix(".0")
+    return ids
 
 
 def _needed(purpose: Purpose) -> tuple[str, ...]:
@@ -248,9 +264,11 @@ def _read_column(faults: Faults, at: int, schema: Schema, column: int, purpose: 
 
 def _times(sheet: Sheet, roles: Roles, purpose: Purpose, options: Options) -> np.ndarray | None:
     """Times matter only among the reviews of one pair."""
+    if roles.time is not None and purpose == "part":
+        return read_times(sheet, roles.time, options.time_format)
     if roles.time is None or purpose in ("pairs", "complete") or len(sheet) < 2:
         return None
-    faults = Faults(sheet, skip=False)
-    if not len(superseded(faults.coded_ids(roles.user)[1], faults.coded_ids(roles.item)[1])):
+    (_, user), (_, item) = Faults(sheet, skip=False).coded_ids(roles.user, roles.item)
+    if not len(superseded(user, item)):
         return None
     return read_times(sheet, roles.time, options.time_format)

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+LARGEST_RATING = 1e6
 _USUAL_TOPS = (5, 10, 20, 100)
 _FEW_RATINGS = 50
+_BLOCK = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,10 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Tally":
-        levels, counts = np.unique(values, return_counts=True)
+        # Blocks that fit the cache sort much faster.
+        blocks = [np.unique(block, return_counts=True) for block in np.array_split(values, 1 + len(values) // _BLOCK)]
+        levels, level = np.unique(np.concatenate([found for found, _ in blocks]), return_inverse=True)
+        counts = np.bincount(level, np.concatenate([found for _, found in blocks])).astype(int)
         finite = np.isfinite(levels)
         return cls(levels[finite].astype(float), counts[finite], int(counts[np.isinf(levels)].sum()))
 
@@ -76,7 +81,7 @@ def find_step(levels: np.ndarray, low: float = 0) -> float | None:
 
 
 def infer_scales(tallies: Sequence[Tally]) -> list[Scale]:
-    """Each column's own range, out to whole numbers, and from 1 if it lies within 1 to 20.
+    """Each column's own range, out to whole numbers, and from 1 if it lies within 1 to 20 (10 if continuous).
 
     A few ratings say little about the top, so a column that has few takes that of the columns like it, and at least 5.
     A column with none takes the first scale that there is.
@@ -89,7 +94,7 @@ def infer_scales(tallies: Sequence[Tally]) -> list[Scale]:
             continue
         step = find_step(tally.levels)
         low, high = _whole(tally.levels[0], tally.levels[-1], step)
-        if low >= 1 and high <= 20 and (step or 1) <= 1:
+        if low >= 1 and high <= (20 if step else 10) and (step or 1) <= 1:
             low = 1.0
             if tally.total < _FEW_RATINGS:
                 usual = next(top for top in _USUAL_TOPS if top >= high)

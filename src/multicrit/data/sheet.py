@@ -1,7 +1,9 @@
 """A source's columns before they have roles."""
 
 from collections.abc import Callable, Sized
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,6 +14,7 @@ from multicrit.errors import MulticritError
 
 MAX_COLUMNS = 4096
 _COLUMNS_SHOWN = 30
+_LONG = 100_000
 
 
 def _nth_row(row: int, column: int) -> str:
@@ -40,6 +43,13 @@ class Sheet:
         """The rows at these positions, each remembering its place."""
         columns = [column.gather(rows) for column in self.columns]
         return replace(self, columns=columns, place=lambda row, column: self.place(int(rows[row]), column))
+
+    def side_by_side(self, *jobs: Callable[[], Any]) -> list[Any]:
+        """The results of independent jobs, on threads if the sheet is long. NumPy and Polars release the GIL."""
+        if len(self) < _LONG:
+            return [job() for job in jobs]
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            return [running.result() for running in list(map(pool.submit, jobs))]
 
     def locate(self, column: Column, option: str) -> int:
         """The position, from 0, of a column that the user gave by name or by position from 1."""
@@ -82,6 +92,8 @@ def is_blank(column: pl.Series) -> pl.Series:
 
 
 def without_empty_rows(sheet: Sheet) -> Sheet:
+    if any(column.dtype != pl.String and not column.null_count() for column in sheet.columns):
+        return sheet
     empty = np.arange(len(sheet))
     # Columns of numbers come first, because they are the quickest to rule rows out.
     for column in sorted(sheet.columns, key=lambda column: (column.dtype == pl.String, column.null_count())):

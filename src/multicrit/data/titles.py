@@ -15,7 +15,10 @@ def read_titles(source: Any) -> dict[str, str]:
     """Item titles by id, from columns with the usual names, or else from the only two."""
     sheet = open_sheet(source, Options(criteria=_USUAL_NAMES))
     item, title = (id_texts(sheet.columns[at]) for at in _find_columns(sheet))
-    return {one: " ".join(text.split()) for one, text in zip(item, title, strict=True) if one and text}
+    titles = {one: " ".join(text.split()) for one, text in zip(item, title, strict=True) if one and text}
+    if not titles:
+        raise sheet.refusal("has no row with both an id and a title.")
+    return titles
 
 
 def _find_columns(sheet: Sheet) -> tuple[int, int]:
