@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from multicrit.data.synthetic import sample_ratings as sample_ratings
     from multicrit.data.synthetic import synthetic_ratings as synthetic_ratings
     from multicrit.errors import MulticritError as MulticritError
+    from multicrit.evaluation.compare import evaluate as evaluate
+    from multicrit.evaluation.tuning import tune as tune
     from multicrit.models.auto import Auto as Auto
     from multicrit.models.explanation import Explanation as Explanation
     from multicrit.models.hosvd_anfis import HosvdAnfis as HosvdAnfis

@@ -56,7 +56,7 @@ def test_each_repeat_draws_anew(ratings):
     assert first != second
 
 
-@pytest.mark.parametrize(("amount", "expected"), [(0.25, [0, 1, 1, 2]), (3, [0, 1, 3, 3])])
+@pytest.mark.parametrize(("amount", "expected"), [(0.25, [0, 1, 1, 2]), (3.0, [0, 1, 3, 3])])
 def test_per_user_leaves_each_user_a_review(amount, expected):
     rows = [(user, item, 1 + item % 5) for user, count in enumerate([1, 2, 4, 8]) for item in range(count)]
     ratings = mc.read_ratings(pl.DataFrame(rows, ["user", "item", "overall"], orient="row"))

@@ -70,8 +70,8 @@ def evaluate(
         list[int] | None, typer.Option("-k", help="Where to cut a user's ranked test items (5); may be repeated.")
     ] = None,
     list_users: Annotated[
-        str, typer.Option(metavar="COUNT|all", help="How many users' lists to score in each split; 0 for none.")
-    ] = "1000",
+        str, typer.Option(metavar="COUNT|all", help="How many users' lists to score over the splits; 0 for none.")
+    ] = "2500",
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
     protocol: Protocol,
     output: Output,
@@ -89,7 +89,7 @@ def evaluate(
     models = _models(model or list(DEFAULT_MODELS), settings, protocol.seed)
     users = None if list_users == "all" else int(list_users)
     ratings = reading.read(file)
-    options = vars(protocol) | {"test": protocol.test and reading.read(protocol.test, like=ratings)}
+    options: dict[str, Any] = vars(protocol) | {"test": protocol.test and reading.read(protocol.test, like=ratings)}
     comparison = compare(ratings, models, k=k or [5], list_users=users, **options)
     if report:
         write_report(comparison, report)
@@ -106,13 +106,12 @@ def evaluate(
 
 
 def _check_targets(targets: list[Path | None], sources: list[str | None]) -> None:
-    """Find out before the long work, and not after it, that a result cannot be kept."""
+    from multicrit.evaluation.report import check_writable
+
     taken = {Path(source).expanduser().resolve() for source in sources if source}
     for target in filter(None, targets):
-        path = target.expanduser().resolve()
-        if path.is_dir() or not path.parent.is_dir():
-            raise MulticritError(f"Cannot write {target}: name a file in a folder that exists.")
-        if path in taken:
+        check_writable(target)
+        if (path := target.expanduser().resolve()) in taken:
             raise MulticritError(f"Writing {target} would replace another file of this command. Choose another name.")
         taken.add(path)
 

@@ -9,6 +9,7 @@ from multicrit.data.read import read_ratings
 from multicrit.errors import MulticritError
 from multicrit.evaluation.candidates import DEFAULT_MODELS, Candidates, labelled
 from multicrit.evaluation.comparison import Comparison
+from multicrit.evaluation.report import check_writable, write_report
 from multicrit.evaluation.scoring import Scoring, Task
 from multicrit.evaluation.splits import Splitting
 from multicrit.evaluation.subsets import k_core, to_five_grades
@@ -26,10 +27,10 @@ def evaluate(
     `models` are names, "all", `Model` objects, or a dict of these by label; an object is copied and fitted afresh.
     The options are those of `compare`.
     """
+    if report is not None:
+        check_writable(report)
     comparison = compare(ratings, models, **options)
     if report is not None:
-        from multicrit.evaluation.report import write_report
-
         write_report(comparison, report)
     return to_library(comparison.table(), comparison.ratings.library)
 

@@ -8,7 +8,6 @@ import polars as pl
 
 from multicrit.compute import Array
 from multicrit.data.ratings import Ratings
-from multicrit.errors import MulticritError
 from multicrit.evaluation.metrics import mean_errors
 from multicrit.evaluation.scoring import ACTIVITY, Exam, Scores, Scoring, warm_up
 from multicrit.evaluation.splits import Splitting
@@ -36,15 +35,13 @@ class Comparison:
 
     def __post_init__(self) -> None:
         self.scores = {label: Scores(model) for label, model in self.models.items()}
-        scale, like = self.ratings.schema.scales[0], self.scoring.like
-        if like is not None and not scale.low <= like <= scale.high:
-            raise MulticritError(f"like must be a rating between {scale.low:g} and {scale.high:g}, not {like:g}.")
         self.weights: dict[str, Array] = {}
         self.test_rows = self.cold_rows = 0
         with step("Evaluating", len(self.splitting) * len(self.models)) as advance:
             for number, split in enumerate(self.splitting.splits(self.ratings)):
-                exam = Exam(split, self.scoring)
-                self.like, self.left_out = exam.like, len(self.splitting.test or split.test) - len(split.test)
+                exam = Exam(split, self.scoring.for_one_of(len(self.splitting)))
+                self.like = exam.scale.mirror(exam.like)
+                self.left_out = len(self.splitting.test or split.test) - len(split.test)
                 self.test_rows += len(exam.rows)
                 self.cold_rows += int(exam.cold.sum())
                 for label, scores in self.scores.items():

@@ -1,6 +1,7 @@
 """One model on each split: fitting, asking and scoring. Only `answers` shows a model anything of the test rows."""
 
 import copy
+import math
 import time
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,6 +16,7 @@ from multicrit.data.ratings import Ratings, Reviews, Schema
 from multicrit.errors import MulticritError
 from multicrit.evaluation.metrics import error_totals, held_out_quality, list_quality
 from multicrit.evaluation.splits import Split
+from multicrit.models.auto import like_threshold
 from multicrit.models.model import Model
 from multicrit.parts import Count, Seed, Settings
 
@@ -22,7 +24,6 @@ Task = Literal["predict", "complete"]
 
 # The fewest training reviews of a user in each band of activity.
 ACTIVITY = (0, 1, 3, 6, 11, 21, 51, 101)
-_LIKED_FROM = 0.75
 
 
 @dataclass(eq=False, kw_only=True)
@@ -31,21 +32,24 @@ class Scoring(Settings):
 
     k           the cut-offs for ranking a user's held-out items
     n           the length of lists from the whole catalogue
-    like        the worst overall rating that makes an item relevant to those lists; by default, ¾ up the scale
-    list_users  how many users' lists are scored in each split, drawn at random; none means all
+    like        the worst overall rating that makes an item relevant to those lists; by default, as for `Auto`
+    list_users  how many users' lists are scored, drawn at random and shared among the splits; none means all
     """
 
     task: Task = "predict"
     k: tuple[int, ...] = (5,)
     n: Count = 10
     like: Annotated[float, -1e12, 1e12] | None = None
-    list_users: Annotated[int, 0, 10**9] | None = 1000
+    list_users: Annotated[int, 0, 10**9] | None = 2500
     seed: Seed = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not all(isinstance(k, int) and 0 < k <= 10**6 for k in self.k):
             raise MulticritError(f"k must be whole numbers from 1 to 1,000,000, not {self.k}.")
+
+    def for_one_of(self, splits: int) -> "Scoring":
+        return replace(self, list_users=self.list_users and math.ceil(self.list_users / splits))
 
 
 def answers(model: Model, rows: pl.DataFrame, task: Task) -> pl.DataFrame:
@@ -68,6 +72,7 @@ class Exam:
         if scoring.task == "complete":
             self.rows = _completable(self.rows, self.train.schema)
         self.scale = self.train.schema.scales[0]
+        self.like = like_threshold(self.scale, scoring.like)
         self.overall = self.rows["overall"].to_numpy()
         self.users = id_texts(self.rows["user"])
         self._code = self.train.users.codes(self.users)
@@ -85,18 +90,10 @@ class Exam:
         means = np.where(counts > 0, sums / np.maximum(counts, 1), everyone := sums.sum() / max(counts.sum(), 1))
         return self.scale.mirror(self.overall) > np.where(self._code >= 0, means[self._code], everyone)
 
-    @property
-    def like(self) -> float:
-        if self.scoring.like is not None:
-            return self.scoring.like
-        rise, level = _LIKED_FROM * (self.scale.high - self.scale.low), self.scale.step
-        return float(self.scale.mirror(self.scale.low + (round(rise / level) * level if level else rise)))
-
     @cached_property
     def liked(self) -> pl.DataFrame:
         """The relevant pairs of the users whose lists are scored."""
-        like = self.scale.mirror(np.float32(self.like))
-        pairs = self.rows.select(self.users, "item").filter(self.scale.mirror(self.overall) >= like)
+        pairs = self.rows.select(self.users, "item").filter(self.scale.mirror(self.overall) >= np.float32(self.like))
         users = pairs["user"].unique().sort()
         chosen = np.random.default_rng(self.scoring.seed).permutation(len(users))[: self.scoring.list_users]
         return pairs.filter(pl.col("user").is_in(users.gather(chosen).implode()))

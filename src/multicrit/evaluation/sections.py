@@ -53,7 +53,7 @@ def sections(comparison: Comparison, table: pl.DataFrame) -> Iterator[Section]:
     if scoring.task == "predict" and criteria:
         for error in ("rmse", "mae"):
             names = {f"{name} " if name == "Model" else name: f"{error}[{name}]" for name in criteria}
-            explanation = "A model of the overall rating alone gives damped means here."
+            explanation = "Single-rating models give damped means here."
             yield _section(f"{error.upper()} of each criterion", explanation, table, names)
     yield _rows_and_times(table)
 

@@ -11,7 +11,7 @@ from multicrit.parts import Settings
 # A tuple is a range, of whole numbers if both ends are, and logarithmic if it starts above 0. A list holds choices.
 Space = Mapping[str, tuple[float, float] | list[Any]]
 
-# By the name of a model's or a part's class. A model that has no entry is searched by those of its parts.
+# By the name of a model's or a part's class. A model is searched by its own entry and by those of its parts.
 _SPACES: dict[str, Space] = {
     "Neighbours": {"k": (5, 300), "z_score": [False, True], "shrinkage": (0.5, 200.0)},
     "MCSimilarity": {"similarity": ["minimum", "mean", "manhattan", "euclidean", "chebyshev"]},
@@ -24,6 +24,8 @@ _SPACES: dict[str, Space] = {
         "learning_rate": (0.001, 0.02),
         "regularisation": (0.005, 1.0),
     },
+    "Auto": {"rank": (2, 16), "sweeps": (8, 32)},
+    "Factors": {"rank": (2, 16), "sweeps": (8, 32)},
     "Biases": {"user_damping": (0.5, 50.0), "item_damping": (0.5, 50.0)},
     "Hosvd": {"rank": (2, 48), "layer_rank": (1, 5), "clusters": (1, 12), "k": (5, 200), "shrinkage": (0.5, 50.0)},
     "AnfisRules": {"radius": (0.2, 1.0), "max_rules": (1, 12), "membership": ["gaussian", "bell"]},

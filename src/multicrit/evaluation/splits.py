@@ -13,7 +13,7 @@ import polars as pl
 from multicrit.compute import Array
 from multicrit.data.ratings import Ratings
 from multicrit.errors import MulticritError
-from multicrit.parts import Count, Seed, Settings, Share
+from multicrit.parts import Amount, Seed, Settings, Share
 
 _DEFAULT_FOLDS = 5
 
@@ -41,7 +41,7 @@ class Splitting(Settings):
 
     folds: Annotated[int, 2, 1000] | None = None
     holdout: Share | None = None
-    per_user: Share | Count | None = None
+    per_user: Amount | None = None
     by_time: Share | None = None
     test: Ratings | None = None
     repeats: Annotated[int, 1, 1000] = 1
@@ -53,6 +53,8 @@ class Splitting(Settings):
         ways = [way for way in ("folds", "holdout", "per_user", "by_time", "test") if getattr(self, way) is not None]
         if len(ways) > 1:
             raise MulticritError(f"Choose one way to split, not {' and '.join(way.replace('_', '-') for way in ways)}.")
+        if self.per_user and self.per_user > 1 and self.per_user % 1:
+            raise MulticritError(f"per-user takes a share below 1 or a whole number of reviews, not {self.per_user}.")
         if not ways and not self.score_training_rows:
             self.folds = _DEFAULT_FOLDS
         if self.repeats > 1 and (self.folds, self.holdout, self.per_user) == (None, None, None):

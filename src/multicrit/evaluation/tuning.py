@@ -113,7 +113,7 @@ def _validation(train: Ratings, outer: Splitting, scoring: Scoring, metric: Metr
     """A model's metric on rows that are cut from the training rows; the latest ones if the test rows are."""
     draws = min(math.ceil(_VALIDATION_ROWS / (_HELD_SHARE * len(train))), _MOST_DRAWS)
     inner = outer if outer.by_time else Splitting(holdout=_HELD_SHARE, repeats=draws, seed=outer.seed)
-    exams = [Exam(split, scoring) for split in inner.splits(train)]
+    exams = [Exam(split, scoring.for_one_of(len(inner))) for split in inner.splits(train)]
 
     def measure(model: Model) -> float:
         scores = Scores(model)
