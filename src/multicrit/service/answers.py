@@ -1,13 +1,15 @@
 """A model's results as JSON values, in the shapes that `messages` describes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import asdict
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from multicrit.data.ids import id_texts
 from multicrit.data.ratings import Reviews
 from multicrit.errors import MulticritError
 from multicrit.models import lists
@@ -35,9 +37,14 @@ class ListQuestion(NamedTuple):
 Question = ListQuestion | Callable[["Answers"], Any]
 
 
+def _as_objects(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[Json]:
+    return list(map(dict, map(zip, repeat(names), rows)))
+
+
 class Answers:
     def __init__(self, model: Model, titles: dict[str, str]) -> None:
         self.model, self.fitted, self.titles = model, model.fitted, titles
+        self._item_ids: list[str] = []
 
     def to_all(self, questions: Sequence[Question]) -> list[Any]:
         """An answer or an exception for each question. Lists with the same wishes are ranked in one pass."""
@@ -66,22 +73,27 @@ class Answers:
         for block in lists.rank_in_blocks(fitted, profiles, request):
             columns = {name: values.tolist() for name, values in block.items()}
             owners = columns.pop("user")
-            columns["item"] = fitted.items.labels.gather(block["item"]).to_list()
+            columns["item"] = self._ids_of(columns["item"])
             columns["basis"] = [BASES[basis] for basis in columns["basis"]]
             for owner, row in zip(owners, self._rows(columns), strict=True):
                 answers[owner]["items"].append(row)
         return answers
+
+    def _ids_of(self, items: list[int]) -> list[str]:
+        """Items are only ever added, so a list of their ids stays right. It is quicker to ask than Polars."""
+        if len(self._item_ids) < len(self.fitted.items):
+            self._item_ids += self.fitted.items.labels[len(self._item_ids) :].to_list()
+        return [self._item_ids[item] for item in items]
 
     def _rows(self, columns: dict[str, list[Any]]) -> list[Json]:
         """Columns as rows, each with its item's title if it has one, and its criteria in an object of their own."""
         criteria = self.model.criteria
         if "overall" in columns:
             values = zip(*map(columns.pop, criteria), strict=True) if criteria else [()] * len(columns["item"])
-            columns["criteria"] = [dict(zip(criteria, row, strict=False)) for row in values]
+            columns["criteria"] = _as_objects(criteria, values)
         if self.titles:
             columns["title"] = list(map(self.titles.get, columns["item"]))
-        names = tuple(columns)
-        return [dict(zip(names, row, strict=False)) for row in zip(*columns.values(), strict=True)]
+        return _as_objects(tuple(columns), zip(*columns.values(), strict=True))
 
     def _frame_rows(self, frame: pl.DataFrame) -> list[Json]:
         return self._rows(frame.to_dict(as_series=False))
@@ -98,7 +110,7 @@ class Answers:
     def similar(self, item: str, n: int) -> Json:
         self._require("item", item)
         frame = self.model.similar_items(item, n)
-        ids = self.fitted.items.labels.gather(self.fitted.items.codes(frame["item"]))
+        ids = id_texts(frame["item"])
         return {"item": item, "items": self._frame_rows(frame.with_columns(item=ids))}
 
     def importance(self, user: str | None, item: str | None) -> Json:
@@ -121,7 +133,7 @@ class Answers:
         rows = fitted.profiles([user], None).rows
         _, positions = rows.entries()
         shown = positions[np.argsort(fitted.items.text_order()[rows.other[positions]])][offset : offset + n]
-        columns = {"item": fitted.items.labels.gather(rows.other[shown]).to_list()}
+        columns = {"item": self._ids_of(rows.other[shown].tolist())}
         for name, scale, values in zip(fitted.schema.columns, fitted.schema.scales, rows.values[shown].T, strict=True):
             # Six digits undo the table's single precision, which would turn 4.1 into 4.099999904.
             columns[name] = [None if np.isnan(value) else float(f"{value:.6g}") for value in scale.mirror(values)]

@@ -17,13 +17,16 @@ from multicrit.errors import MulticritError
 from multicrit.service import routes
 from multicrit.service.answers import UnknownIdError
 from multicrit.service.database import StoreError
-from multicrit.service.guards import OPEN_PATHS, Access, Guard, StrictRoute, problem, too_large
+from multicrit.service.guards import Access, Guard, problem, too_large
 from multicrit.service.live import LiveModel, ReadOnlyError
 from multicrit.service.messages import MAX_BODY_BYTES, Problem
 from multicrit.service.metrics import Metrics, Timing
+from multicrit.service.openapi import document_columns, document_key
+from multicrit.service.query_strings import StrictRoute
 
 _PAGE = Path(__file__).with_name("page")
 _MISTAKES_SHOWN = 5
+_STATUSES: dict[type, int] = {UnknownIdError: 404, ReadOnlyError: 409}
 
 
 def make_app(live: LiveModel, access: Access) -> FastAPI:
@@ -61,8 +64,9 @@ def make_app(live: LiveModel, access: Access) -> FastAPI:
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     app.add_middleware(Guard, access=access)
     app.add_middleware(Timing, metrics=metrics)
+    document_columns(app.openapi(), live.schema)
     if access.key:
-        _document_key(app.openapi())
+        document_key(app.openapi())
     return app
 
 
@@ -71,7 +75,7 @@ async def _refuse(_: Request, error: Exception) -> Response:
         logging.getLogger("multicrit.service").error("A write failed. %s", error)
         advice = "The store is out of reach, so the write may not have been kept. Send it again."
         return problem(503, advice, {"Retry-After": "1"})
-    return problem({UnknownIdError: 404, ReadOnlyError: 409}.get(type(error), 422), str(error))
+    return problem(_STATUSES.get(type(error), 422), str(error))
 
 
 async def _refuse_malformed(_: Request, error: Any) -> Response:
@@ -79,11 +83,3 @@ async def _refuse_malformed(_: Request, error: Any) -> Response:
         return problem(415, "Send the body as JSON, with the header `Content-Type: application/json`.")
     mistakes = [f"{'.'.join(map(str, one['loc']))}: {one['msg']}." for one in error.errors()[:_MISTAKES_SHOWN]]
     return problem(422, " ".join(mistakes))
-
-
-def _document_key(openapi: dict[str, Any]) -> None:
-    """The guard checks the key before any route runs, so FastAPI does not know of it."""
-    openapi["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    for path, operations in openapi["paths"].items():
-        for operation in () if path in OPEN_PATHS else operations.values():
-            operation["security"] = [{"key": []}]

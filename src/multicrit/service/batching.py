@@ -8,6 +8,8 @@ from starlette.exceptions import HTTPException
 
 Job = TypeVar("Job")
 
+_TURNS = 3  # of the event loop, to send an answer, read the next request, and submit its job
+
 
 class Batcher(Generic[Job]):
     """Runs one batch at a time; jobs that arrive meanwhile form the next. A lone job never waits for company.
@@ -32,8 +34,17 @@ class Batcher(Generic[Job]):
             self._runner = loop.create_task(self._run())
         return future
 
+    async def _gather(self) -> None:
+        """Let in the requests that have already arrived, since much of the cost is per batch. No timer is involved."""
+        count = 0
+        while count < len(self._waiting) < self._largest:
+            count = len(self._waiting)
+            for _ in range(_TURNS):
+                await asyncio.sleep(0)
+
     async def _run(self) -> None:
         while self._waiting:
+            await self._gather()
             batch, self._waiting = self._waiting[: self._largest], self._waiting[self._largest :]
             try:
                 results = await self._work([job for job, _ in batch])

@@ -4,15 +4,13 @@ import ipaddress
 import json
 import re
 import secrets
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
-from fastapi import Request, Response
-from fastapi.routing import APIRoute
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from multicrit.errors import MulticritError, unknown
+from multicrit.errors import MulticritError
 from multicrit.service.messages import MAX_BODY_BYTES
 
 KEY_VARIABLE = "MULTICRIT_API_KEY"
@@ -33,24 +31,6 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 def too_large() -> Response:
     return problem(413, f"A body may have {MAX_BODY_BYTES:,} bytes at most. Send it in several requests.")
-
-
-class StrictRoute(APIRoute):
-    """Refuses the query parameters that FastAPI would drop: `DELETE /users?user=a&b` must not erase the user "a"."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle, known = super().get_route_handler(), [parameter.alias for parameter in self.dependant.query_params]
-
-        async def check_and_handle(request: Request) -> Response:
-            names = [name for name, _ in request.query_params.multi_items()]
-            for name in names:
-                if name not in known:
-                    raise unknown("query parameter", name, known)
-            if len(names) > len(request.query_params):
-                raise MulticritError("Give each query parameter once.")
-            return await handle(request)
-
-        return handle if self.path in OPEN_PATHS else check_and_handle
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class LiveModel:
         self.read_only = read_only or store is None
         self.in_step = True
         self.refits: Counter[str] = Counter(done=0, failed=0)
-        self._titles, self._refit_seconds = titles or {}, refit_seconds
+        self._answers, self._refit_seconds = Answers(model, titles or {}), refit_seconds
         self._model_thread, self._read_thread, self._write_thread = (ThreadPoolExecutor(1) for _ in range(3))
         self._questions, self._writes = Batcher(self._answer), Batcher(self._commit)
         self._turn = asyncio.Lock()  # held while the replica is moved on or replaced
@@ -77,7 +77,7 @@ class LiveModel:
             if self.store and self.in_step:
                 with suppress(StoreError):
                     await self._catch_up(self.store)
-            return await _on(self._model_thread, Answers(self.replica.model, self._titles).to_all, questions)
+            return await _on(self._model_thread, self._answers.to_all, questions)
 
     async def write(self, write: Write) -> int:
         """Return once the write is durable and in the model, with how many of its changes gave way to later ones."""
@@ -157,7 +157,7 @@ class LiveModel:
             await _on_daemon_thread(lambda: fresh.apply(store.changes(fresh.sequence), store))
             async with self._turn:
                 await self._follow(fresh, store, fresh.sequence)
-                self.replica = fresh
+                self.replica, self._answers = fresh, Answers(fresh.model, self._answers.titles)
         except Exception as error:
             self.refits["failed"] += 1
             log.error("The refit failed, so the model stays. %s", error, exc_info=not isinstance(error, MulticritError))

@@ -52,15 +52,15 @@ _FORGOTTEN = sa.Table(
 _HEAD = "SELECT sequence FROM multicrit_store"
 # One statement, so that both tables are seen at one moment.
 _SINCE = sa.union_all(
-    sa.select(_REVIEWS.c["sequence", "user_id", "item_id", "ratings"], sa.null().label("digest")).where(
+    sa.select(*_REVIEWS.c["sequence", "user_id", "item_id", "ratings"], sa.null().label("digest")).where(
         _REVIEWS.c.sequence > sa.bindparam("since")
     ),
     sa.select(_FORGOTTEN.c.sequence, sa.null(), sa.null(), sa.null(), _FORGOTTEN.c.digest).where(
         _FORGOTTEN.c.sequence > sa.bindparam("since")
     ),
 )
-_TIMES_FORGOTTEN = sa.select(_FORGOTTEN.c["digest", "time"]).where(_FORGOTTEN.c.digest.in_(sa.bindparam("digests")))
-_TIMES_WRITTEN = sa.select(_REVIEWS.c["user_id", "item_id", "time"]).where(
+_TIMES_FORGOTTEN = sa.select(*_FORGOTTEN.c["digest", "time"]).where(_FORGOTTEN.c.digest.in_(sa.bindparam("digests")))
+_TIMES_WRITTEN = sa.select(*_REVIEWS.c["user_id", "item_id", "time"]).where(
     _REVIEWS.c.user_id.in_(sa.bindparam("users")),  # SQLite would scan the table for the pairs alone
     sa.tuple_(_REVIEWS.c.user_id, _REVIEWS.c.item_id).in_(sa.bindparam("pairs")),
 )
