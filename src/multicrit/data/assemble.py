@@ -98,7 +98,9 @@ def _check_not_long(sheet: Sheet, roles: Roles, options: Options, repeats: int, 
     if options.criterion is not None or len(criteria) > 1 or repeats < len(sheet) / 5:
         return
     for at in range(len(sheet.names)):
-        if at not in roles.taken() and at not in criteria and splits_pairs(sheet, roles, at):
+        if at in roles.taken() or at in criteria or names.rank("time", sheet.names[at]) is not None:
+            continue
+        if splits_pairs(sheet, roles, at, uses=3):
             raise sheet.refusal(
                 f"has several rows for a pair, which differ in {sheet.names[at]!r}. If that column names the criterion "
                 f"of each rating, pass it to {flag('criterion')}. To keep a pair's last row, pass --criterion-col none."

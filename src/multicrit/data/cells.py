@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from multicrit.data.options import flag
-from multicrit.data.scales import Tally
+from multicrit.data.scales import USUAL_TOPS, Tally
 from multicrit.errors import MulticritError
 
 GRADES = ("f", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a", "a+")
@@ -31,20 +32,16 @@ def _plain(text: str) -> str:
 class Numbers:
     """A column's ratings as float32: NaN where blank, and infinite where a cell is not a rating.
 
-    `words` are the levels or grades that were met, and `out_of` counts the cells like 4/5 by their denominator.
+    `words` are the levels or grades that were met, and `out_of` is the denominator of cells like 4/5.
     """
 
     values: np.ndarray
     words: set[str] = field(default_factory=set)
-    out_of: dict[int, int] = field(default_factory=dict)
+    out_of: float | None = None
 
     @property
     def tally(self) -> Tally:
         return Tally.of(self.values)
-
-    @property
-    def usual_out_of(self) -> int | None:
-        return max(sorted(self.out_of), key=self.out_of.__getitem__, default=None)
 
 
 class Spelling:
@@ -81,12 +78,13 @@ class Spelling:
         found = Numbers(numbers.to_numpy(writable=True))
         odd = (numbers.is_null() & texts.is_not_null()).arg_true()
         counted = texts.gather(odd).alias("text").value_counts()
-        read = {}
+        read, denominators = {}, Counter[int]()
         for text, count in counted.iter_rows():
             read[text] = _, denominator = self._read_cell(_plain(text[:100]), found.words)
             if denominator:
-                found.out_of[denominator] = found.out_of.get(denominator, 0) + count
-        out_of = out_of or found.usual_out_of
+                denominators[denominator] += count
+        if denominators:
+            found.out_of = out_of = out_of or _denominator(denominators, found.tally.without_strays())
         values = {text: value if under in (None, out_of) else UNREADABLE for text, (value, under) in read.items()}
         found.values[odd.to_numpy()] = texts.gather(odd).replace_strict(values, return_dtype=pl.Float32).to_numpy()
         if found.words:
@@ -114,3 +112,10 @@ class Spelling:
 
 def _number(text: str) -> float:
     return float(text.replace(",", "."))
+
+
+def _denominator(denominators: Counter[int], bare: Tally) -> float:
+    """That of most fractions; but where most cells are bare numbers, a lone 8/10 must not stretch their 1 to 5."""
+    if bare.total <= denominators.total() or bare.levels[-1] in denominators:
+        return max(sorted(denominators), key=denominators.__getitem__)
+    return next((top for top in USUAL_TOPS if top >= bare.levels[-1]), bare.levels[-1])

@@ -15,12 +15,16 @@ from multicrit.data import names
 from multicrit.data.header import HEAD_ROWS, Start, find_start
 from multicrit.data.options import Options, flag
 from multicrit.data.sheet import Sheet, check_width, without_empty_rows
+from multicrit.data.unpack import MAX_LINE_BYTES
 from multicrit.errors import MulticritError
 
 _SEPARATORS = ",;\t|"
 _SNIFFED_BYTES = 1 << 14
 _ROWS_A_BATCH = 100_000
 _SHORT_NUMBER = re.compile(r"(-?\d{1,3}(\.\d+)?)?")
+
+# The `csv` module refuses cells past 128 KB, and its limit is for the whole process, so it is only ever raised.
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
 Record = tuple[int, list[str]]  # the line that it starts on, from 1, and its cells
 

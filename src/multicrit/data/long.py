@@ -108,10 +108,11 @@ def _is_words(column: pl.Series) -> bool:
     return bool(id_texts(column.head(_SAMPLE_ROWS)).str.contains(r"^\pL{2}").any())
 
 
-def splits_pairs(sheet: Sheet, roles: Roles, at: int) -> bool:
-    """Whether pairs usually have several rows, which this column's few values tell apart."""
+def splits_pairs(sheet: Sheet, roles: Roles, at: int, uses: int = 1) -> bool:
+    """Whether pairs usually have several rows, told apart by this column's few values, each with about `uses` rows."""
     keys = [sheet.columns[one] for one in (roles.user, roles.item) if one is not None]
-    if not keys or sheet.columns[at].dtype.is_float() or _text(sheet.columns[at]).n_unique() > 200:
+    labels = _text(sheet.columns[at].head(_SAMPLE_ROWS))
+    if not keys or labels.n_unique() > min(200, len(labels) / uses):
         return False
     rows = pl.DataFrame({str(number): _text(column) for number, column in enumerate([sheet.columns[at], *keys])})
     distinct = rows.n_unique()

@@ -91,7 +91,8 @@ def rank(role: str, name: str) -> int | None:
 
 
 def _rank(role: str, parts: tuple[str, ...]) -> int | None:
-    name = "".join(parts)
+    doubled = len(parts) > 1 and parts[1].startswith(parts[0]) and len(parts[0]) > 2  # as in beer/beerId
+    name = "".join(parts[doubled:])
     noun = next((name.removesuffix(end) for end in _ID_WORDS if name.endswith(end)), None)
     match role:
         case "user" | "item":

@@ -57,10 +57,10 @@ class RatingColumns:
         for at, numbers in self.numbers.items():
             if numbers.words:
                 ends[at] = 1.0, float(levels)
-            elif numbers.usual_out_of and at not in ends:
+            elif numbers.out_of and at not in ends:
                 ends[at] = (
-                    0.0 if (numbers.values < 1).any() or numbers.usual_out_of > 20 else 1.0,
-                    float(numbers.usual_out_of),
+                    0.0 if (numbers.values < 1).any() or numbers.out_of > 20 else 1.0,
+                    float(numbers.out_of),
                 )
         return ends
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 LARGEST_RATING = 1e6
-_USUAL_TOPS = (5, 10, 20, 100)
+USUAL_TOPS = (5, 10, 20, 100)
 _FEW_RATINGS = 50
 _BLOCK = 1 << 17
 
@@ -59,7 +59,7 @@ class Tally(NamedTuple):
     def without_strays(self) -> "Tally":
         """Without values that lie far from the rest, like 55 or 99 among 1 to 5, or that barely occur past its end."""
         size = np.abs(self.levels)
-        for top in _USUAL_TOPS:
+        for top in USUAL_TOPS:
             core, rest = self.where(size <= top), self.where(size > top)
             if not core.total or not rest.total:
                 continue
@@ -97,7 +97,7 @@ def infer_scales(tallies: Sequence[Tally]) -> list[Scale]:
         if low >= 1 and high <= (20 if step else 10) and (step or 1) <= 1:
             low = 1.0
             if tally.total < _FEW_RATINGS:
-                usual = next(top for top in _USUAL_TOPS if top >= high)
+                usual = next(top for top in USUAL_TOPS if top >= high)
                 high = float(max(5, *(math.ceil(top) for top in tops if top <= usual)))
         scales.append(Scale(low, high, step))
     first = next((scale for scale in scales if scale), Scale(1.0, 5.0, 1.0))

@@ -1,5 +1,6 @@
 """Any source as a sheet. A file's format is told by its content, so standard input can bring any of them."""
 
+import io
 import os
 import re
 from typing import Any
@@ -22,11 +23,9 @@ _JSON_OBJECT = re.compile(rb"\s*{\s*[\"'}]")
 
 def open_sheet(source: Any, options: Options, typed: bool = False) -> Sheet:
     """`typed` lets a text file's likely rating columns be parsed as numbers at once."""
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike | io.IOBase):
         return read_frame(source)
-    path = os.fsdecode(source)
-    name = "Standard input" if path == "-" else path
-    data = read_bytes(name, path)
+    name, data = read_bytes(source)
     if not data or data.isspace():
         raise MulticritError(f"{name} is empty.")
     for magic, read in _COLUMNAR.items():

@@ -1,9 +1,11 @@
 """From a path to its bytes, unpacked, and from bytes to UTF-8."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
+import os
 import re
 import sys
 import zipfile
@@ -20,17 +22,25 @@ MAX_UNPACKED_BYTES = 8 << 30
 _MAX_SHRINKAGE = 500
 _CHUNK_BYTES = 1 << 24
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\0": lzma.open}
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _LONE_CR = re.compile(rb"\r(?!\n)")
 
 
-def read_bytes(source: str, path: str) -> bytes:
-    """The file's content, or standard input's for "-". A zip that is not a spreadsheet must hold one file."""
+def read_bytes(file: Any) -> tuple[str, bytes]:
+    """What to call a path, an open file or standard input ("-"), and its unpacked content."""
+    source = "The file" if isinstance(file, io.IOBase) else "Standard input" if file == "-" else os.fsdecode(file)
     try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
+        if isinstance(file, io.IOBase) or file == "-":
+            data = (sys.stdin.buffer if file == "-" else file).read()
+        else:
+            data = Path(source).expanduser().read_bytes()
     except (OSError, ValueError, RuntimeError) as error:
-        cure = " Download it first." if re.match(r"\w+://", path) else ""
+        cure = " Download it first." if re.match(r"\w+://", source) else ""
         raise MulticritError(f"Cannot read {source}: {getattr(error, 'strerror', None) or error}.{cure}") from error
+    return source, _unpack(source, data.encode(errors="backslashreplace") if isinstance(data, str) else data)
+
+
+def _unpack(source: str, data: bytes) -> bytes:
     limit = min(MAX_UNPACKED_BYTES, max(_CHUNK_BYTES, _MAX_SHRINKAGE * len(data)))
     try:
         if data.startswith(b"PK\x03\x04"):
@@ -71,7 +81,7 @@ def _check_size(source: str, size: int, limit: int) -> None:
 def to_utf8(source: str, data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """Text as UTF-8 with LF or CRLF and no byte-order mark, and the encoding that it had."""
     if encoding is None and data.isascii() and b"\0" not in data[:4]:
-        encoding = "utf_8"
+        encoding = "utf-8"
     else:
         text, encoding = _decode(source, data, encoding)
         data = text.removeprefix("\ufeff").encode(errors="backslashreplace")
@@ -80,16 +90,16 @@ def to_utf8(source: str, data: bytes, encoding: str | None) -> tuple[bytes, str]
 
 def _decode(source: str, data: bytes, encoding: str | None) -> tuple[str, str]:
     if encoding is None:
-        from charset_normalizer import from_bytes
+        import chardet
 
         # A few names among numbers are too little to tell code pages apart, so only Windows' Western one is tried.
-        if best := from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best():
-            return str(best), best.encoding
-        raise MulticritError(f"{source} is not text in UTF-8, UTF-16 or Windows-1252. Pass {flag('encoding')}.")
+        encoding = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
     try:
-        return data.decode(encoding), encoding
+        return data.decode(encoding), codecs.lookup(encoding).name
     except (LookupError, ValueError) as error:
-        raise MulticritError(f"{source} cannot be read as {encoding} ({error}). Check {flag('encoding')}.") from error
+        raise MulticritError(
+            f"{source} cannot be read as {encoding} text ({error}). If it is text, pass {flag('encoding')}."
+        ) from error
 
 
 def check_lines(source: str, data: bytes) -> None:
