@@ -33,7 +33,10 @@ def kept_tally(name: str, size: int) -> Tally:
 
 @kernel
 def add(tally: Tally, count: int, codes: Array, amount: np.float32) -> int:
-    """Add a positive amount to each code's total. Takes and returns the number of codes listed."""
+    """Add a positive amount to each code's total. Takes and returns the number of codes listed.
+
+    Once a listed code's total has been zeroed, add nothing until `clear`: the list has room for each code once.
+    """
     totals, listed, end = tally.totals, tally.codes, np.uint64(count)
     for at in range(len(codes)):
         code = np.uint32(codes[at])

@@ -44,8 +44,7 @@ def item_weights(counts: Array) -> Array:
 
 
 def _tallies(graph: Graph) -> tuple[Tally, Tally]:
-    # A seen item can be listed twice: for its votes, which are then taken back, and again to keep it from the fillers.
-    return kept_tally("users", len(graph.user_weight)), kept_tally("items", 2 * len(graph.item_weight))
+    return kept_tally("users", len(graph.user_weight)), kept_tally("items", len(graph.item_weight))
 
 
 def votes_for(graph: Graph, rows: Rows, bounds: Array, item: Array) -> Array:
@@ -209,12 +208,15 @@ def _shortlist(
             if len(popular) < size + len(seen):
                 clear(items, count)
                 return row
-            count = add(items, count, seen, np.float32(1))
+            for code in seen:
+                totals[code] = 1
             for filler in popular:
                 if filler < 0 or kept == size:
                     break
                 if totals[filler] == 0:
                     item[row, kept] = filler
                     kept += 1
+            for code in seen:
+                totals[code] = 0
         clear(items, count)
     return len(item)
