@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from multicrit.data.scales import Scale
-from multicrit.data.table import Table, last_of_each_pair
+from multicrit.data.table import Table
 
 USERS, ITEMS = 6, 40
 pairs = st.tuples(st.integers(0, USERS - 1), st.integers(0, ITEMS - 1))
@@ -35,10 +35,3 @@ def test_a_table_follows_a_dict_through_any_changes(reviews, changes):
     user, item, _ = arrays_of(reviews)
     np.testing.assert_array_equal(table.user_count, np.bincount(user, minlength=USERS))
     np.testing.assert_array_equal(table.item_count, np.bincount(item, minlength=ITEMS))
-
-
-@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2), st.integers(0, 3)), min_size=1))
-def test_the_last_of_each_pair_goes_by_time_and_then_by_position(rows):
-    latest = {rows[at][:2]: at for at in sorted(range(len(rows)), key=lambda at: rows[at][2])}
-    user, item, time = np.array(rows).T
-    assert last_of_each_pair(user, item, time.astype(float)).tolist() == sorted(latest.values())

@@ -70,6 +70,19 @@ def test_a_mark_that_may_mean_not_rated(file, mark):
     assert mc.read_ratings(path, scale=(mark, 5)).to_polars()["food"].to_list() == [mark, 3, 5]
 
 
+def test_a_mark_that_only_the_overall_rating_has(file):
+    path = file(table(overall=[0, 0, *USUAL[2:]], food=USUAL, rooms=USUAL))
+    with pytest.raises(mc.MulticritError, match=r"0 in 2 cell\(s\) of overall, as in line 2.*--missing 0"):
+        mc.read_ratings(path)
+
+
+def test_a_criterion_that_most_skipped_under_a_mark_of_its_own(file):
+    path = file(table(overall=USUAL, spa=[1, 2, 3, *["not used"] * 97]))
+    with pytest.raises(mc.MulticritError, match=r"line 5: 'spa' is 'not used'.*--missing"):
+        mc.read_ratings(path)
+    assert mc.read_ratings(path, missing="Not used").criteria == ("spa",)
+
+
 @pytest.mark.parametrize("column", ["overall", "food"])
 @pytest.mark.parametrize("bad", [55, 10, 99999, -9, "inf", "1e40", "oops", "a", "8/10"])
 def test_a_bad_cell_gives_its_line_or_is_skipped(file, column, bad):
@@ -84,7 +97,15 @@ def test_a_bad_cell_gives_its_line_or_is_skipped(file, column, bad):
 
 @pytest.mark.parametrize(
     "cells",
-    [[4, 5, 55], [1, 2, 3, 99, 99, 99, 99], [*USUAL * 6, 6], [*USUAL * 6, 0], [*USUAL, -1], [*range(1, 14), 55]],
+    [
+        [4, 5, 55],
+        [1, 2, 3, 99, 99, 99, 99],
+        [*USUAL * 6, 6],
+        [*USUAL * 6, 0],
+        [*USUAL, -1],
+        [*USUAL, *[9] * 20],
+        [*range(1, 14), 55],
+    ],
 )
 def test_strays(file, cells):
     with pytest.raises(mc.MulticritError, match=f"is '{cells[-1]}', off the scale"):

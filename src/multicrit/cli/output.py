@@ -47,7 +47,7 @@ class Output:
         if self.output and not self.format and self.output.suffix.lower() not in _FORMATS:
             raise MulticritError(f"End {self.output} in one of {', '.join(_FORMATS)}, or pass --format.")
 
-    def spare(self, *inputs: str | None) -> None:
+    def spare(self, *inputs: str | Path | None) -> None:
         """Refuse, before any work, to write where there is no folder or over one of the command's own inputs."""
         if self.output is None:
             return

@@ -34,11 +34,12 @@ def _open(
     reading: Reading,
     fitting: Fitting,
     output: Output,
+    titles: Titles | None = None,
     path: str | None = None,
     purpose: "Purpose" = "history",
 ) -> "tuple[Model, Reviews | None]":
     """The model, and the rows of the further file at `path`."""
-    output.spare(source, path)
+    output.spare(source, path, titles and titles.items)
     model, rows = fitting.open_with_rows(source, reading, path, purpose)
     model.fitted.library = "polars"  # the model may have been fitted on another library's frame
     if path is not None and rows is not None:
@@ -97,7 +98,7 @@ def recommend(
     if all_users == bool(user or new_user or (history and not all_users)):
         raise MulticritError("Say whom the list is for, with one of --user ID, --all-users and --new-user.")
     weights, minimums = assignments(weight, "--weight"), assignments(minimum, "--min")
-    model, reviews = _open(source, reading, fitting, output, history)
+    model, reviews = _open(source, reading, fitting, output, titles, history)
     batches = model.recommend_batches(
         None if all_users else _users(model, user or [], new_user, history),
         n,
@@ -122,7 +123,7 @@ def predict(
     reading: Reading,
 ) -> None:
     """Predict every rating for pairs of a user and an item."""
-    model, rows = _open(source, reading, fitting, output, pairs, "pairs")
+    model, rows = _open(source, reading, fitting, output, titles, pairs, "pairs")
     output.write(titles.beside(model.predict(rows)), model.criteria)
 
 
@@ -138,7 +139,7 @@ def complete(
     reading: Reading,
 ) -> None:
     """Fill in the overall rating of reviews that have only criteria."""
-    model, reviews = _open(source, reading, fitting, output, rows, "complete")
+    model, reviews = _open(source, reading, fitting, output, titles, rows, "complete")
     completed = model.complete(reviews)
     if rows is None and completed.is_empty():
         notice(f"Every review in {source} has an overall rating. To complete other rows, give their file after it.")
@@ -160,7 +161,7 @@ def explain(
     """Say why a user and an item have their predicted rating."""
     if not (user or new_user or history):
         raise MulticritError("Say whom to explain it for, with --user ID or --new-user.")
-    model, reviews = _open(source, reading, fitting, output, history)
+    model, reviews = _open(source, reading, fitting, output, titles, history)
     (user,) = _users(model, [user] if user else [], new_user, history)
     model.fitted.code("item", item)
     explanation = model.explain(user, item, history=reviews, titles=titles.by_id)
@@ -211,5 +212,5 @@ def similar(
     source: Source, *, item: Item, n: Length = 10, titles: Titles, output: Output, fitting: Fitting, reading: Reading
 ) -> None:
     """List the items most like one item."""
-    model, _ = _open(source, reading, fitting, output)
+    model, _ = _open(source, reading, fitting, output, titles)
     output.write(titles.beside(model.similar_items(item, n)))

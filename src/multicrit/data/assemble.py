@@ -36,7 +36,7 @@ def assemble(sheet: Sheet, options: Options) -> Ratings:
 
     rated = RatingColumns(sheet, roles, criteria, options, spelling)
     faults = Faults(sheet, options.skip_bad_rows, excused=rated.unrated())
-    report = Report(sheet.source, left=left, unrated=np.count_nonzero(faults.dropped))
+    report = Report(sheet.source, left=left, unrated=int(np.count_nonzero(faults.dropped)))
     (users, user), (items, item) = faults.coded_ids(roles.user, roles.item)
     rated.check(faults)
     if faults.dropped.all():
@@ -46,7 +46,11 @@ def assemble(sheet: Sheet, options: Options) -> Ratings:
     find_repeats = partial(_times_and_repeats, sheet, roles, options, user[rows], item[rows], rows, report)
     (time, replaced), values = sheet.side_by_side(find_repeats, rated.values)
     _check_not_long(sheet, roles, options, len(replaced), criteria)
-    faults.dropped[replaced if isinstance(rows, slice) else rows[replaced]] = True
+    if len(replaced):
+        replaced = replaced if isinstance(rows, slice) else rows[replaced]
+        faults.dropped[replaced] = True
+        repeats = np.bincount(user[replaced])
+        report.busiest = users.labels[int(repeats.argmax())], int(repeats.max())
 
     reading = _how_it_was_read(sheet, roles, options, criteria, {"user": users, "item": items})
     reading["inferred"] = [

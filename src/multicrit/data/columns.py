@@ -37,7 +37,7 @@ def find_roles(sheet: Sheet, options: Options, needed: Collection[str], reserved
     for role in (role for role in given if given[role] is None):
         free = [at for at in range(len(sheet.names)) if at not in roles.taken() and at not in reserved]
         if role == "time":
-            free = [at for at in free if names.rank(role, sheet.names[at]) is not None and not _is_small(sheet, at)]
+            free = [at for at in free if names.words(sheet.names[at])[-1:] != ("time",) or not _is_small(sheet, at)]
         found = names.surest(role, sheet.names, free)
         if len(found) > 1 and role != "time":
             tied = " and ".join(repr(sheet.names[at]) for at in found)
@@ -62,6 +62,8 @@ def _lacking(sheet: Sheet, roles: list[str]) -> MulticritError:
     flags, keywords = ", ".join(f"--{role}-col" for role in roles), ", ".join(f"{role}=" for role in roles)
     cure = f"Pass {flags} ({keywords} in Python) with a {'name or a ' * sheet.has_header}position from 1"
     without = ", or --overall-col none if there are only criteria" if "overall" in roles and sheet.has_header else ""
+    if len(sheet.names) == 1 and sheet.library is None:
+        return sheet.refusal(f"has only one column. If its cells are not split, pass {flag('separator')}.")
     return sheet.refusal(f"{problem}. {cure}{without}.")
 
 

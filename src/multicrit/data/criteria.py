@@ -65,7 +65,7 @@ class _Judge:
             return "empty"
         numbers = self.spelling.read(self._sample(at))
         tally = numbers.tally
-        if tally.unreadable > tally.total or (numbers.words and not self._takes_words(numbers)):
+        if self._is_text(at, numbers, tally):
             return "text"
         if not tally.total:
             return "empty" if np.isnan(self.spelling.read(column).values).all() else None
@@ -75,9 +75,14 @@ class _Judge:
             return "another overall rating"
         return self._objection_to_values(at, tally.without_strays()) or self._fact_about(at)
 
-    def _takes_words(self, numbers: Numbers) -> bool:
-        """Bare letters beside a numeric overall rating are more often classes or sexes than grades."""
-        return self.has_levels or self.graded or any(len(word) > 1 for word in numbers.words)
+    def _is_text(self, at: int, numbers: Numbers, tally: Tally) -> bool:
+        # Bare letters beside a numeric overall rating are more often classes or sexes than grades.
+        if numbers.words and not (self.has_levels or self.graded or any(len(word) > 1 for word in numbers.words)):
+            return True
+        if tally.unreadable <= tally.total:
+            return False
+        # Ratings among one or two other texts are a criterion that most people skipped, under a mark of its own.
+        return len(tally.levels) < 3 or self._sample(at).filter(np.isinf(numbers.values)).n_unique() > 2
 
     def _objection_to_values(self, at: int, tally: Tally) -> str | None:
         low, high = tally.levels[0], tally.levels[-1]

@@ -49,12 +49,16 @@ def find_hazards(ratings: Ratings) -> list[str]:
 
 def _placeholder_users(ratings: Ratings) -> list[str]:
     counts = np.bincount(ratings.user)
-    # One review of each pair is kept, so a placeholder's share was larger still in the source.
-    dominant = (counts >= max(20, 0.05 * len(ratings))) & (counts >= 10 * np.median(counts))
+    rows = len(ratings)
+    # Only one review of each pair is kept, which hides most of a placeholder's.
+    if ratings.report and ratings.report.busiest:
+        counts[ratings.users.codes([ratings.report.busiest[0]])] += ratings.report.busiest[1]
+        rows += ratings.report.repeats
+    dominant = (counts >= max(20, 0.05 * rows)) & (counts >= 10 * np.median(counts))
     named = ratings.users.labels.str.contains(_PLACEHOLDERS).to_numpy() & (counts == counts.max())
     named &= counts >= max(10, 3 * np.median(counts))
     return [
-        f"The user {ratings.users.labels[code]!r} has {counts[code] / len(ratings):.0%} of the reviews "
+        f"The user {ratings.users.labels[code]!r} has {counts[code] / rows:.0%} of the rows "
         f"({counts[code]:,}). If that is a placeholder for many people, remove its rows or give each its own id."
         for code in np.flatnonzero(dominant | named).tolist()
     ]
@@ -123,6 +127,8 @@ def _against_overall(name: str, values: np.ndarray, overall: np.ndarray) -> list
     correlation = both.select(pl.corr("criterion", "overall")).item() if len(both) >= 30 else None
     if correlation is not None and correlation < -max(0.15, 3 / len(both) ** 0.5):
         return [f"{name!r} falls as the overall rating rises. If lower is better, pass it to --lower-is-better."]
+    if correlation is not None and len(both) >= 1000 and abs(correlation) < 0.05:
+        return [f"{name!r} has nothing to do with the overall rating. If it is no rating, choose with --criteria."]
     if correlation is not None and correlation > 0.9999:
         return [f"{name!r} is a copy of the overall rating. Leave it out with --criteria."]
     return []

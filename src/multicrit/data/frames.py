@@ -10,6 +10,7 @@ from multicrit.data.records import column_of, read_records
 from multicrit.data.sheet import Sheet, check_width
 from multicrit.errors import MulticritError
 
+LIBRARIES = ("polars", "pandas", "pyarrow")
 _SOURCE = "The data"
 
 
@@ -78,7 +79,7 @@ def _from_pandas_column(column: Any) -> pl.Series:
 
 
 def to_library(frame: pl.DataFrame, library: str) -> Any:
-    """A result in the caller's frame library: "polars", "pandas" or "pyarrow"."""
+    """A result in the caller's frame library, which is one of `LIBRARIES`."""
     if library == "polars":
         return frame
     try:

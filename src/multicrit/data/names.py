@@ -41,8 +41,11 @@ BARE_NOUN = 4  # the ranks of user and item from here on are names without "id"
 
 _NOT_RATINGS = {
     "an id": _set("id ids uuid guid idx index unnamed zip zipcode postcode isbn asin sku"),
-    "a count": _set("count counts num number nr votes likes dislikes upvotes downvotes nights visits reviews views"),
+    "a count": _set(
+        "count counts num number nr votes likes dislikes upvotes downvotes nights visits reviews adults children"
+    ),
     "a date": _set("date timestamp datetime year month day weekday hour"),
+    "a category": _set("type kind category class group segment code status country region language"),
     "not a rating": _set("age gender sex lat latitude lon lng longitude abv avg average mean version"),
 }
 
@@ -123,7 +126,7 @@ def _rank(role: str, parts: tuple[str, ...]) -> int | None:
                 name in ("date", "reviewdate")
                 or (dated and parts[-1] in ("at", "on"))
                 or name in _TIME_WORDS - {"time"},
-                name == "time",
+                name == "time" or (dated and len(_TIME_WORDS.intersection(parts)) > 1),
                 dated and not {"date", "timestamp", "datetime"}.isdisjoint(parts),
             ]
         case "criterion":

@@ -91,21 +91,29 @@ class RatingColumns:
         return Scale(core.levels[0], core.levels[-1]) if core.total < self.tally[at].total else None
 
     def _check_marks(self) -> None:
-        """Stop where a criterion's lowest value is 0 or -1 and the overall rating never goes so low."""
-        if self.roles.overall is None:
+        """Stop where criteria start at 0 or -1 and the overall rating never goes so low, or the other way round."""
+        overall = self.roles.overall
+        if overall is None:
             return
-        names, rated = self.sheet.names, {at: tally for at, tally in self.tally.items() if tally.total}
+        rated = {at: tally for at, tally in self.tally.items() if tally.total}
+        criteria = [at for at in rated if at != overall]
+        alike = [at for at in criteria if rated[at].levels[-1] == rated[overall].levels[-1] and rated[at].total >= 100]
         for mark in (-1, 0):
-            marked = [at for at, tally in rated.items() if at not in self.ends and tally.levels[0] == mark]
-            if marked and rated[self.roles.overall].levels[0] >= mark + 0.5:
-                cells = sum(int(rated[at].counts[0]) for at in marked)
-                top = shown(max(tally.without_strays().levels[-1] for tally in rated.values()))
-                raise MulticritError(
-                    f"{self.sheet.source} has {mark} in {cells:,} cell(s) of {', '.join(names[at] for at in marked)}, "
-                    f"and never in {names[self.roles.overall]}. If it means not rated, pass --missing {mark}. If it is "
-                    f"a rating, pass --scale {mark}..{top}. If a column is no criterion, choose with --criteria. "
-                    f"(In Python: missing={mark}, scale=({mark}, {top}), criteria=.)"
-                )
+            for suspects, others in ((criteria, [overall]), ([overall], criteria if len(alike) > 1 else [])):
+                marked = [at for at in suspects if at not in self.ends and rated[at].levels[0] == mark]
+                if marked and others and all(rated[at].levels[0] >= mark + 0.5 for at in others):
+                    raise self._unclear_mark(mark, marked, others)
+
+    def _unclear_mark(self, mark: int, marked: list[int], others: list[int]) -> MulticritError:
+        cells = sum(int(self.tally[at].counts[0]) for at in marked)
+        top = shown(max(tally.without_strays().levels[-1] for tally in self.tally.values() if tally.total))
+        has, lacks = (", ".join(self.sheet.names[at] for at in columns) for columns in (marked, others))
+        first = self.sheet.place(int(np.argmax(self.numbers[marked[0]].values == mark)), marked[0])
+        return MulticritError(
+            f"{self.sheet.source} has {mark} in {cells:,} cell(s) of {has}, as in {first}, and never in {lacks}. "
+            f"If it means not rated, pass --missing {mark}. If it is a rating, pass --scale {mark}..{top}. If a column "
+            f"is no criterion, choose with --criteria. (In Python: missing={mark}, scale=({mark}, {top}), criteria=.)"
+        )
 
     def values(self) -> np.ndarray:
         """Float32 (rows, 1 + criteria), filled in blocks that stay in the cache."""

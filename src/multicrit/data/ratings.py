@@ -64,6 +64,12 @@ class Schema:
             values[:, 0] = mean_rating(values[:, 1:], scales)
         return replace(self, scales=tuple(scales))
 
+    def is_sound(self) -> bool:
+        """For a schema from a file."""
+        named = all(type(name) is str for name in self.criteria) and len(set(self.columns)) == len(self.columns)
+        scaled = all(-np.inf < one.low <= one.high < np.inf and 0 <= (one.step or 0) < np.inf for one in self.scales)
+        return named and scaled and type(self.reading) is dict
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 

@@ -11,6 +11,7 @@ class Report:
     """`used` maps user, item, overall, time and each criterion to its column. `left` pairs a column with the reason.
 
     `repeats` counts the reviews that a later one replaced, `skipped` the bad rows, and `unrated` those with no rating.
+    `busiest` is the user with the most repeats, and how many those are.
     """
 
     source: str
@@ -19,6 +20,7 @@ class Report:
     repeats: int = 0
     skipped: int = 0
     unrated: int = 0
+    busiest: tuple[str, int] | None = None
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -64,8 +64,9 @@ class Tally(NamedTuple):
             if not core.total or not rest.total:
                 continue
             nearest = np.abs(rest.levels).min()
-            far = nearest >= 2 * top + 4 and (core.total >= rest.total or len(rest.levels) == 1 < len(core.levels) - 1)
-            apart = nearest >= 1.4 * top and core.total >= max(30, 20 * rest.total)
+            one_mark = len(rest.levels) == 1 and len(core.levels) > 2  # such as 9 or 99 for "no answer"
+            far = nearest >= 2 * top + 4 and (core.total >= rest.total or one_mark)
+            apart = nearest >= 1.4 * top and core.total >= 30 and (core.total >= 20 * rest.total or one_mark)
             if far or apart or self.where(self.levels == top).total >= 100 * rest.total:
                 return core.without_strays()
         core, rest = self.where(self.levels >= 1), self.where(self.levels < 1)

@@ -340,13 +340,3 @@ def _add_totals(rows: Rows, first: int, last: int, counts: Array, sums: Array) -
                 if not np.isnan(rows.values[position, column]):
                     counts[row, column] += 1
                     sums[row, column] += rows.values[position, column]
-
-
-def last_of_each_pair(user: Array, item: Array, time: Array | None = None) -> Array:
-    """Positions of the latest review of each pair, by `time` and then by position, in ascending order."""
-    order = np.arange(len(user)) if time is None else np.argsort(np.nan_to_num(time, nan=-np.inf), kind="stable")
-    if len(order) < 2:
-        return order
-    order = order[::-1]
-    _, latest = np.unique((user[order].astype(np.int64) << 32) + item[order], return_index=True)
-    return np.sort(order[latest])

@@ -4,7 +4,8 @@ import json
 import math
 import os
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from multicrit.compute import Array
+from multicrit.data.frames import LIBRARIES
 from multicrit.data.ids import Ids
 from multicrit.data.ratings import Schema
 from multicrit.data.table import Table, packed_rows
@@ -117,28 +119,34 @@ def _unpack(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
     limit = min(MAX_UNPACKED_BYTES, 50 * path.stat().st_size)
     if unpacked > limit:
         raise MulticritError(f"{path} would unpack to {unpacked:,} bytes, past the limit of {limit:,} for this file.")
+    # zipfile stops at an entry's declared size only for these two methods.
+    if any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in archive.infolist()):
+        raise ValueError("it is compressed in an unusual way")
     header = json.loads(archive.read(_HEADER))
     if header["version"] > FORMAT_VERSION:
         raise MulticritError(
             f"{path} has format version {header['version']}, and this multicrit reads up to {FORMAT_VERSION}. "
             "Upgrade multicrit to open it."
         )
-    return _decode(header["content"], archive)
+    return _decode(
+        header["content"], {entry.filename: partial(_read_array, archive, entry) for entry in archive.infolist()}
+    )
 
 
-def _decode(saved: Any, archive: zipfile.ZipFile) -> Any:
+def _decode(saved: Any, unread: dict[str, Callable[[], Array]]) -> Any:
+    """Each array is read only once, or a small file could fill the memory by naming one many times."""
     match saved:
         case {"array": number}:
-            return _read_array(archive, f"{number}.npy")
+            return unread.pop(f"{number}.npy")()
         case {"dict": entries}:
-            return {key: _decode(one, archive) for key, one in entries.items()}
+            return {key: _decode(one, unread) for key, one in entries.items()}
         case {"list": entries}:
-            return [_decode(one, archive) for one in entries]
+            return [_decode(one, unread) for one in entries]
         case {"tuple": entries}:
-            return tuple(_decode(one, archive) for one in entries)
+            return tuple(_decode(one, unread) for one in entries)
         case {"class": name, "settings": settings, "learnt": learnt}:
-            built = _saved_class(name)(**_decode(settings, archive))
-            vars(built).update({key: one for key, one in _decode(learnt, archive).items() if key.endswith("_")})
+            built = _saved_class(name)(**_decode(settings, unread))
+            vars(built).update({key: one for key, one in _decode(learnt, unread).items() if key.endswith("_")})
             return built
     return saved
 
@@ -151,13 +159,13 @@ def _saved_class(name: str) -> type[Settings]:
     return Settings.classes[name]
 
 
-def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
-    with archive.open(name) as entry:
+def _read_array(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Array:
+    with archive.open(info) as entry:
         np.lib.format.read_magic(entry)
         shape, _, dtype = np.lib.format.read_array_header_1_0(entry)
-        if math.prod(shape) * dtype.itemsize != archive.getinfo(name).file_size - entry.tell():
-            raise ValueError(f"{name} is not the size that it declares")
-    with archive.open(name) as entry:
+        if math.prod(shape) * dtype.itemsize != info.file_size - entry.tell():
+            raise ValueError(f"{info.filename} is not the size that it declares")
+    with archive.open(info) as entry:
         return np.lib.format.read_array(entry, allow_pickle=False)
 
 
@@ -168,7 +176,7 @@ def _assemble(content: dict[str, Any]) -> Fitted:
         for ids in (content["users"], content["items"])
     )
     # Kernels do not check bounds, so sizes and codes are checked before any of them runs.
-    if not all(_consistent(content, schema, len(users), len(items))):
+    if not all(_consistent(content, schema, users, items)):
         raise ValueError("its parts do not fit together")
     if reviews := content["reviews"]:
         table = Table(packed_rows(content["user_count"], reviews["item"], reviews["values"]), len(items), schema.scales)
@@ -177,13 +185,21 @@ def _assemble(content: dict[str, Any]) -> Fitted:
     return Fitted(schema, users, items, table, content["method"], content["library"])
 
 
-def _consistent(content: dict[str, Any], schema: Schema, n_users: int, n_items: int) -> Iterator[bool]:
+def _consistent(content: dict[str, Any], schema: Schema, users: Ids, items: Ids) -> Iterator[bool]:
+    n_users, n_items = len(users), len(items)
     user_count, reviews = content["user_count"], content["reviews"]
     yield isinstance(content["method"], Method) and len(schema.scales) == len(schema.columns)
-    yield user_count.shape == (n_users,) and content["item_count"].shape == (n_items,) and user_count.min() >= 0
+    yield (
+        schema.is_sound()
+        and content["library"] in LIBRARIES
+        and not users.labels.null_count() + items.labels.null_count()
+    )
+    for counts, length in ((user_count, n_users), (content["item_count"], n_items)):
+        yield counts.shape == (length,) and counts.dtype == np.int64 and 0 <= counts.min() <= counts.max() < 2**31
     item = reviews["item"] if reviews else content["seen"]
     if item is not None:
-        yield item.shape == (user_count.sum(),) and 0 <= item.min(initial=0) <= item.max(initial=0) < n_items
+        yield item.shape == (user_count.sum(),) and item.dtype == np.int32
+        yield 0 <= item.min(initial=0) <= item.max(initial=0) < n_items
         yield not reviews or reviews["values"].shape == (len(item), len(schema.scales))
     for part in content["method"].family():
         yield all(len(array) == n_users for _, array in part.arrays(part.per_user))

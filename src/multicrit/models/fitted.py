@@ -9,7 +9,8 @@ import polars as pl
 from multicrit.compute import Array, each_in_parallel
 from multicrit.data.ids import Ids, id_text
 from multicrit.data.ratings import Reviews, Schema
-from multicrit.data.table import Pairs, Profiles, Table, group, last_of_each_pair
+from multicrit.data.repeats import last_of_each_pair
+from multicrit.data.table import Pairs, Profiles, Table, group
 from multicrit.errors import MulticritError
 from multicrit.models.method import Method, has_reviews
 from multicrit.predictors.base import Estimate

@@ -7,7 +7,8 @@ import polars as pl
 
 from multicrit.compute import Array
 from multicrit.data.ratings import Reviews
-from multicrit.data.table import last_of_each_pair, lengthen
+from multicrit.data.repeats import last_of_each_pair
+from multicrit.data.table import lengthen
 from multicrit.errors import MulticritError
 from multicrit.models.fitted import Fitted
 
