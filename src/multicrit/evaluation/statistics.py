@@ -27,7 +27,8 @@ class Interval(NamedTuple):
 
 def error_interval(totals: Array, error: Error) -> Interval:
     """A model's error, from each user's `error_totals` (users, 3)."""
-    return _interval(*_linearised(totals, error))
+    interval = _interval(*_linearised(totals, error))
+    return interval._replace(low=float(np.maximum(interval.low, 0)))
 
 
 def paired_gap(totals: Array, other_totals: Array, error: Error) -> Interval:
