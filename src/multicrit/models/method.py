@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from multicrit.algorithms.item_similarity import adjusted_cosine
 from multicrit.compute import Array
 from multicrit.data.table import Pairs, Profiles, Rows, Table
 from multicrit.parts import Names, Notes, Part
@@ -51,13 +50,15 @@ class Method(Part):
     def shortlist(self, table: Table, profiles: Profiles, request: Request) -> tuple[Pairs, Array]:
         """Each user's most promising items among the allowed and unseen, and a number for each that `score` gets back.
 
-        A user for whom fewer than `request.n` pass the minimums is scored on every allowed item instead.
+        A user for whom fewer than `request.n` pass the minimums gets longer shortlists, and at last every item.
         """
         raise NotImplementedError
 
-    def shift(self, table: Table, estimate: Estimate, tilt: Array) -> Array:
+    def shift(self, table: Table, estimate: Estimate, request: Request) -> Array | float:
         """How far the caller's weights move each overall rating."""
-        return (table.on_overall_scale(estimate.values[:, 1:]) * tilt).sum(axis=1)
+        if request.tilt is None:
+            return 0.0
+        return (table.on_overall_scale(estimate.values[:, 1:]) * request.tilt).sum(axis=1)
 
     def score(
         self, table: Table, pairs: Pairs, estimate: Estimate, shift: Array | float, by_rating: bool, prior: Array | None
@@ -78,7 +79,7 @@ class Method(Part):
 
     def similarity(self, table: Table, item: int) -> Array:
         """How alike each item is to this one; items at or below 0 are never listed."""
-        return adjusted_cosine(table, item)
+        raise NotImplementedError
 
 
 def has_reviews(table: Table, pairs: Pairs) -> tuple[Array, Array]:

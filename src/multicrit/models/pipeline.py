@@ -112,6 +112,9 @@ class TwoStep(Method):
         criteria = np.clip(self.fallback_.predict(table, pairs), table.low, table.high)[:, 1:]
         return shares(aggregator.weights(table, pairs, criteria).mean(axis=0))
 
+    def similarity(self, table: Table, item: int) -> Array:
+        return self.predictor.similarity(table, item)
+
 
 def _reviews_of(table: Table, user: int | None, item: int | None) -> Pairs:
     if user is not None and item is not None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
+from multicrit.algorithms.item_similarity import adjusted_cosine
 from multicrit.compute import Array
 from multicrit.data.table import Pairs, Table
 from multicrit.parts import Names, Notes, Part
@@ -32,3 +33,7 @@ class Predictor(Part):
     def describe(self, table: Table, pair: Pairs, names: Names) -> Notes:
         """The evidence behind one pair's prediction."""
         return Notes([], {})
+
+    def similarity(self, table: Table, item: int) -> Array:
+        """How alike each item is to this one; by default, in how the same users rate them."""
+        return adjusted_cosine(table, item)

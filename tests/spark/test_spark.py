@@ -1,0 +1,156 @@
+import datetime
+import re
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import multicrit as mc
+
+pytestmark = pytest.mark.system
+PAIR = ["user", "item"]
+
+
+@pytest.fixture(scope="module")
+def on_spark():
+    import multicrit.spark
+
+    return multicrit.spark
+
+
+def to_spark(spark, frame):
+    return spark.createDataFrame(frame.to_arrow())
+
+
+def same(result, expected, tolerance=1e-5):
+    ours = pl.DataFrame(result.toArrow()) if hasattr(result, "toArrow") else result
+    assert_frame_equal(ours.sort(PAIR), expected.sort(PAIR), rel_tol=tolerance, abs_tol=tolerance)
+
+
+@pytest.mark.parametrize("name", ["auto", "rough", "hosvd-anfis"])
+def test_scoring_equals_the_local_result(spark, on_spark, sample, name):
+    model = mc.make_model(name).fit(sample[500:])
+    rows = pl.concat([sample[:500], sample[:2].with_columns(user=pl.lit("nobody"))])
+    same(on_spark.predict(model, to_spark(spark, rows.select(PAIR))), model.predict(rows))
+    same(on_spark.complete(model, to_spark(spark, rows.drop("overall"))), model.complete(rows))
+    wishes = {"weights": {"service": 3}, "minimum": {"value": 3}, "exclude": ["hotel-1"]}
+    expected = model.recommend(rows["user"].unique(), 3, **wishes)
+    same(on_spark.recommend(model, to_spark(spark, rows), 3, **wishes), expected)
+
+
+def test_lists_for_everyone_keep_integer_ids_and_the_sources_names(spark, on_spark):
+    frame = mc.synthetic_ratings(2000).to_polars().rename({"user": "by.whom"})
+    model = mc.make_model("bias").fit(frame.to_pandas(), user="by.whom")
+    same(on_spark.recommend(model, n=2), pl.DataFrame(model.recommend(n=2)))
+    same(on_spark.predict(model, to_spark(spark, frame)), model.predict(frame))
+
+
+def test_the_fit_is_as_accurate_as_the_local_one(spark, on_spark, clean_split):
+    train, test = clean_split("tripadvisor")
+    local, distributed = (
+        ((model.predict(test.select(PAIR))["overall"] - test["overall"]) ** 2).mean() ** 0.5
+        for model in (mc.make_model("factors+regression").fit(train), on_spark.fit(to_spark(spark, train)))
+    )
+    assert distributed == pytest.approx(local, rel=0.005)
+
+
+def quick_model():
+    return mc.make_model("factors+rough", relative=True, sweeps=3)
+
+
+@pytest.fixture(scope="module")
+def export(sample):
+    """An export with its own column names, a text column, older repeats after the newer reviews, and unrated rows."""
+    day = datetime.datetime(2024, 1, 1)
+    older = sample[:300].with_columns(pl.exclude(PAIR).reverse(), date=day - datetime.timedelta(1))
+    unrated = sample[:5].select(PAIR).with_columns(date=day + datetime.timedelta(1))
+    frame = pl.concat([sample.with_columns(date=day), older, unrated], how="diagonal")
+    return frame.with_columns(text=pl.lit("fine")).rename({"user": "reviewer", "overall": "stars"})
+
+
+@pytest.fixture(scope="module")
+def fitted(spark, on_spark, export):
+    return on_spark.fit(to_spark(spark, export).repartition(3, "item"), quick_model())
+
+
+def test_the_fit_reads_as_one_machine_does_and_saves_an_ordinary_file(fitted, export, sample, tmp_path, cli):
+    local, path = quick_model().fit(export), tmp_path / "model.mcr"
+    fitted.save(path)
+    loaded = mc.load(path)
+    assert loaded.fitted.schema == local.fitted.schema
+    same(loaded.predict(sample), local.predict(sample), 1e-3)
+    same(loaded.complete(sample), local.complete(sample))
+    same(loaded.recommend("ann", n=200).drop("rank"), local.recommend("ann", n=200).drop("rank"), 1e-3)
+    assert loaded.importance(item="hotel-7")["weight"].to_list() == pytest.approx(
+        local.importance(item="hotel-7")["weight"]
+    )
+    assert loaded.similar_items("hotel-7", 3)["similarity"].min() > 0
+    assert cli("explain", path, "--user", "ann", "--item", "hotel-7").status == 0
+    with pytest.raises(mc.MulticritError, match="fitted on a cluster"):
+        loaded.update(sample[:1])
+    loaded.forget("ann").save(path)
+    assert b'"ann"' not in path.read_bytes()
+    assert len(mc.load(path).recommend("ann", n=200)) == 120
+
+
+def test_a_task_that_fails_once_changes_nothing(spark, on_spark, fitted, export, sample, tmp_path, monkeypatch):
+    from pyspark import TaskContext
+
+    from multicrit.spark.blocks import Blocks
+
+    def fail_once(mark):
+        if TaskContext.get().partitionId() % 2 and not (tmp_path / mark).exists():
+            (tmp_path / mark).touch()
+            raise OSError("a lost disk")
+
+    def flaky_source(batches):
+        yield from batches
+        fail_once(f"stage-{TaskContext.get().stageId()}")
+
+    def flaky_run(blocks, side, step, own, other, run=Blocks.run):
+        def flaky_step(*arguments):
+            result = step(*arguments)
+            fail_once(f"pass-{side}-{len(own)}")
+            return result
+
+        return run(blocks, side, flaky_step, own, other)
+
+    monkeypatch.setattr(Blocks, "run", flaky_run)
+    source = to_spark(spark, export).repartition(3, "item")
+    again = on_spark.fit(source.mapInArrow(flaky_source, source.schema), quick_model())
+    assert len(list(tmp_path.glob("pass-*"))) >= 2
+    assert list(tmp_path.glob("stage-*"))
+    assert_frame_equal(again.predict(sample), fitted.predict(sample), check_exact=True)
+
+
+def test_a_rating_that_only_the_last_row_has_is_on_the_scale(spark, on_spark):
+    frame = mc.synthetic_ratings(60_000, levels=9).to_polars().with_columns(pl.col("c1").clip(1, 8))
+    frame[-1, "c1"] = 9
+    model = on_spark.fit(to_spark(spark, frame), mc.make_model("factors+regression", sweeps=1), seen=False)
+    assert model.fitted.schema.scales[1].high == 9
+    np.testing.assert_array_equal(model.fitted.table.user_count.sum(), 60_000)
+
+
+def test_mistakes_are_plain_errors(spark, on_spark, sample):
+    rows = to_spark(spark, sample)
+    with pytest.raises(mc.MulticritError, match="auto cannot be fitted on a cluster"):
+        on_spark.fit(rows, "auto")
+    with pytest.raises(mc.MulticritError, match="takes a Spark DataFrame"):
+        on_spark.fit(sample)
+    with pytest.raises(mc.MulticritError, match="no ratings"):
+        on_spark.fit(rows.limit(0))
+    with pytest.raises(mc.MulticritError, match="'rooms' is '55', off the scale"):
+        on_spark.fit(to_spark(spark, pl.concat([sample, sample[:1].with_columns(rooms=pl.lit(55, pl.Float32))])))
+    with pytest.raises(mc.MulticritError, match="no clear item column"):
+        on_spark.predict(mc.make_model("bias").fit(sample), rows.drop("item"))
+
+
+def test_the_example_in_the_docs_runs(spark, sample, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "spark.md").read_text()
+    (example,) = re.findall(r"^```python spark\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    sample.write_parquet(tmp_path / "reviews.parquet")
+    monkeypatch.chdir(tmp_path)
+    exec(example.replace("/data/", f"{tmp_path}/"), {})
+    assert len(pl.read_parquet(tmp_path / "lists" / "*.parquet")) == 10 * sample["user"].n_unique()
