@@ -4,6 +4,7 @@ import asyncio
 import logging
 import pickle
 import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import polars as pl
 import pytest
@@ -135,6 +136,25 @@ def test_changes_made_during_a_refit_survive_it(client, monkeypatch, wait_until)
     wait_until(lambda: client.get("/model").json()["refits"])
     assert client.live.replica.model is not old
     assert (rated(client, "zoe"), rated(client, "ann")) == ({"hotel-2": 5}, {})
+
+
+def test_a_slow_question_holds_up_an_update_but_no_other_question(client, wait_until):
+    asked, may_finish = threading.Event(), threading.Event()
+
+    def slow(answers):
+        asked.set()
+        assert may_finish.wait(120)
+        return answers.reviews("zoe", 10, 0)["total"]
+
+    with ThreadPoolExecutor(2) as pool:
+        question = pool.submit(client.portal.call, client.live.ask, slow)
+        assert asked.wait(120)
+        assert listed(client)
+        write = pool.submit(put, client, "zoe", "hotel-7")
+        wait_until(lambda: client.live.store.changes(0).entries)
+        assert not wait([write], 0.2).done
+        may_finish.set()
+    assert (question.result(), write.result()["applied"]) == (0, 1)
 
 
 def test_a_failed_refit_leaves_the_model(client, refit, monkeypatch):

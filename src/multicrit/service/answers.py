@@ -81,8 +81,8 @@ class Answers:
 
     def _ids_of(self, items: list[int]) -> list[str]:
         """Items are only ever added, so a list of their ids stays right. It is quicker to ask than Polars."""
-        if len(self._item_ids) < len(self.fitted.items):
-            self._item_ids += self.fitted.items.labels[len(self._item_ids) :].to_list()
+        if (known := len(self._item_ids)) < len(self.fitted.items):
+            self._item_ids[known:] = self.fitted.items.labels[known:].to_list()  # harmless if two threads do it
         return [self._item_ids[item] for item in items]
 
     def _rows(self, columns: dict[str, list[Any]]) -> list[Json]:
@@ -133,7 +133,7 @@ class Answers:
         rows = fitted.profiles([user], None).rows
         _, positions = rows.entries()
         shown = positions[np.argsort(fitted.items.text_order()[rows.other[positions]])][offset : offset + n]
-        columns = {"item": self._ids_of(rows.other[shown].tolist())}
+        columns: dict[str, list[Any]] = {"item": self._ids_of(rows.other[shown].tolist())}
         for name, scale, values in zip(fitted.schema.columns, fitted.schema.scales, rows.values[shown].T, strict=True):
             # Six digits undo the table's single precision, which would turn 4.1 into 4.099999904.
             columns[name] = [None if np.isnan(value) else float(f"{value:.6g}") for value in scale.mirror(values)]

@@ -9,20 +9,26 @@ from starlette.exceptions import HTTPException
 Job = TypeVar("Job")
 
 _TURNS = 3  # of the event loop, to send an answer, read the next request, and submit its job
+_SMALLEST_SHARE = 8  # fewer jobs are not worth dividing between lanes
 
 
 class Batcher(Generic[Job]):
-    """Runs one batch at a time; jobs that arrive meanwhile form the next. A lone job never waits for company.
+    """Runs a batch in each of its lanes; jobs that arrive meanwhile form the next. A lone job never waits for company.
 
     `work` returns a result or an exception for each job. If it raises, every job of the batch fails.
     """
 
     def __init__(
-        self, work: Callable[[list[Job]], Awaitable[Sequence[Any]]], largest: int = 64, longest_queue: int = 2048
+        self,
+        work: Callable[[list[Job]], Awaitable[Sequence[Any]]],
+        lanes: int = 1,
+        largest: int = 64,
+        longest_queue: int = 2048,
     ) -> None:
-        self._work, self._largest, self._longest_queue = work, largest, longest_queue
+        self._work, self._lanes, self._largest, self._longest_queue = work, lanes, largest, longest_queue
         self._waiting: list[tuple[Job, asyncio.Future[Any]]] = []
-        self._runner: asyncio.Task[None] | None = None
+        self._dispatcher: asyncio.Task[None] | None = None
+        self._batches: set[asyncio.Task[None]] = set()
 
     def submit(self, job: Job) -> "asyncio.Future[Any]":
         if len(self._waiting) >= self._longest_queue:
@@ -30,9 +36,21 @@ class Batcher(Generic[Job]):
         loop = asyncio.get_running_loop()
         future = loop.create_future()
         self._waiting.append((job, future))
-        if self._runner is None or self._runner.done():
-            self._runner = loop.create_task(self._run())
+        if self._dispatcher is None or self._dispatcher.done():
+            self._dispatcher = loop.create_task(self._dispatch())
         return future
+
+    async def _dispatch(self) -> None:
+        while self._waiting:
+            if len(self._batches) == self._lanes:
+                await asyncio.wait(self._batches, return_when=asyncio.FIRST_COMPLETED)
+            await self._gather()
+            share = len(self._waiting) // (self._lanes - len(self._batches))
+            size = min(max(share, _SMALLEST_SHARE), self._largest)
+            batch = asyncio.create_task(self._run(self._waiting[:size]))
+            del self._waiting[:size]
+            self._batches.add(batch)
+            batch.add_done_callback(self._batches.discard)
 
     async def _gather(self) -> None:
         """Let in the requests that have already arrived, since much of the cost is per batch. No timer is involved."""
@@ -42,14 +60,11 @@ class Batcher(Generic[Job]):
             for _ in range(_TURNS):
                 await asyncio.sleep(0)
 
-    async def _run(self) -> None:
-        while self._waiting:
-            await self._gather()
-            batch, self._waiting = self._waiting[: self._largest], self._waiting[self._largest :]
-            try:
-                results = await self._work([job for job, _ in batch])
-            except Exception as error:
-                results = [error] * len(batch)
-            for (_, future), result in zip(batch, results, strict=True):
-                if not future.cancelled():
-                    (future.set_exception if isinstance(result, Exception) else future.set_result)(result)
+    async def _run(self, batch: list[tuple[Job, "asyncio.Future[Any]"]]) -> None:
+        try:
+            results = await self._work([job for job, _ in batch])
+        except Exception as error:
+            results = [error] * len(batch)
+        for (_, future), result in zip(batch, results, strict=True):
+            if not future.cancelled():
+                (future.set_exception if isinstance(result, Exception) else future.set_result)(result)

@@ -1,7 +1,7 @@
 """How a route reads its query."""
 
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, cast
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
@@ -40,7 +40,7 @@ class StrictRoute(APIRoute):
 
         FastAPI inspects each parameter's type again on every request. It still reports the mistakes.
         """
-        call: Callable[[Any], Coroutine[Any, Any, Response]] = TypeAdapter(self.endpoint).validate_python
+        call = TypeAdapter[Any](cast(Any, self.endpoint)).validate_python
 
         async def handle(request: Request) -> Response:
             try:

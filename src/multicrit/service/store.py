@@ -51,7 +51,7 @@ _FORGOTTEN = sa.Table(
 
 _HEAD = "SELECT sequence FROM multicrit_store"
 # One statement, so that both tables are seen at one moment.
-_SINCE = sa.union_all(
+_SINCE: sa.Executable = sa.union_all(
     sa.select(*_REVIEWS.c["sequence", "user_id", "item_id", "ratings"], sa.null().label("digest")).where(
         _REVIEWS.c.sequence > sa.bindparam("since")
     ),
