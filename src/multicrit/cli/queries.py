@@ -16,7 +16,7 @@ from multicrit.errors import MulticritError
 
 if TYPE_CHECKING:
     from multicrit.data.ratings import Reviews
-    from multicrit.data.reviews import Purpose
+    from multicrit.data.reading.layout import Purpose
     from multicrit.models.explanation import Explanation
     from multicrit.models.model import Model
 
@@ -39,7 +39,7 @@ def _open(
     purpose: "Purpose" = "history",
 ) -> "tuple[Model, Reviews | None]":
     """The model, and the rows of the further file at `path`."""
-    output.spare(source, path, titles and titles.items)
+    output.spare(source, path, titles.items if titles else None)
     model, rows = fitting.open_with_rows(source, reading, path, purpose)
     model.fitted.library = "polars"  # the model may have been fitted on another library's frame
     if path is not None and rows is not None:

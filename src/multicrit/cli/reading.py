@@ -9,7 +9,7 @@ from multicrit.cli.common import notice
 
 if TYPE_CHECKING:
     from multicrit.data.ratings import Ratings, Reviews, Schema
-    from multicrit.data.reviews import Purpose
+    from multicrit.data.reading.layout import Purpose
     from multicrit.models.model import Model
 
 RatingsFile = Annotated[str, typer.Argument(metavar="FILE", help="A ratings file, or - for standard input.")]

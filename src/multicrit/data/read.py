@@ -4,15 +4,16 @@ import logging
 from dataclasses import replace
 from typing import Any
 
-from multicrit.data.assemble import assemble
 from multicrit.data.ids import Ids
 from multicrit.data.options import Options
 from multicrit.data.ratings import Ratings, Reviews, Schema
+from multicrit.data.reading.assemble import assemble
+from multicrit.data.reading.layout import Purpose
+from multicrit.data.reading.reviews import read_rows
+from multicrit.data.reading.titles import read_titles
 from multicrit.data.repeats import last_of_each_pair
 from multicrit.data.report import Report
-from multicrit.data.reviews import Purpose, read_rows
-from multicrit.data.sources import open_sheet
-from multicrit.data.titles import read_titles
+from multicrit.data.sources.opening import open_sheet
 from multicrit.errors import MulticritError
 
 __all__ = ["read_quietly", "read_ratings", "read_reviews", "read_titles"]

@@ -7,18 +7,18 @@ import numpy as np
 
 from multicrit.data import names
 from multicrit.data.cells import Spelling
-from multicrit.data.columns import Roles, find_roles
-from multicrit.data.criteria import choose_criteria, result_names
-from multicrit.data.faults import Faults
 from multicrit.data.ids import Ids
-from multicrit.data.long import splits_pairs, widen
 from multicrit.data.options import Options, flag, is_none
-from multicrit.data.rating_columns import RatingColumns
 from multicrit.data.ratings import Ratings, Schema
+from multicrit.data.reading.columns import Roles, find_roles
+from multicrit.data.reading.criteria import choose_criteria, result_names
+from multicrit.data.reading.faults import Faults
+from multicrit.data.reading.long import splits_pairs, widen
+from multicrit.data.reading.rating_columns import RatingColumns
+from multicrit.data.reading.times import read_times
 from multicrit.data.repeats import superseded
 from multicrit.data.report import Report
-from multicrit.data.sheet import Sheet
-from multicrit.data.times import read_times
+from multicrit.data.sources.sheet import Sheet
 from multicrit.errors import MulticritError
 
 _ROWS_A_BLOCK = 1 << 15

@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from multicrit.data import names
-from multicrit.data.columns import Roles, find_roles
-from multicrit.data.criteria import MAX_CRITERIA
-from multicrit.data.faults import Faults
 from multicrit.data.ids import id_texts
 from multicrit.data.options import Options, flag, is_none
+from multicrit.data.reading.columns import Roles, find_roles
+from multicrit.data.reading.criteria import MAX_CRITERIA
+from multicrit.data.reading.faults import Faults
+from multicrit.data.reading.times import read_times
 from multicrit.data.repeats import last_of_each_pair, pair_keys
-from multicrit.data.sheet import Sheet
-from multicrit.data.times import read_times
+from multicrit.data.sources.sheet import Sheet
 
 _SAMPLE_ROWS = 20_000
 

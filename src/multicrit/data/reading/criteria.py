@@ -7,10 +7,10 @@ import polars as pl
 
 from multicrit.data import names
 from multicrit.data.cells import Numbers, Spelling
-from multicrit.data.columns import Roles, rating_column
 from multicrit.data.options import Options, flag
+from multicrit.data.reading.columns import Roles, rating_column
 from multicrit.data.scales import Tally
-from multicrit.data.sheet import Sheet, shown
+from multicrit.data.sources.sheet import Sheet, shown
 from multicrit.errors import MulticritError
 
 MAX_CRITERIA = 62  # sets of criteria are bit masks

@@ -7,12 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from multicrit.data.delimited import read_delimited
-from multicrit.data.frames import read_frame, sheet_of
 from multicrit.data.options import Options, flag
-from multicrit.data.records import read_json
-from multicrit.data.sheet import Sheet
-from multicrit.data.unpack import check_lines, read_bytes, to_utf8
+from multicrit.data.sources.delimited import read_delimited
+from multicrit.data.sources.frames import read_frame, sheet_of
+from multicrit.data.sources.records import read_json
+from multicrit.data.sources.sheet import Sheet
+from multicrit.data.sources.unpack import check_lines, read_bytes, to_utf8
 from multicrit.errors import MulticritError
 
 _COLUMNAR: dict[bytes, Any] = {b"PAR1": pl.read_parquet, b"ARROW1": pl.read_ipc}
@@ -35,7 +35,7 @@ def open_sheet(source: Any, options: Options, typed: bool = False) -> Sheet:
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
                 raise MulticritError(f"{name} is damaged or cut short ({error}). Copy it again.") from error
     if data.startswith(_WORKBOOKS):
-        from multicrit.data.workbook import read_workbook
+        from multicrit.data.sources.workbook import read_workbook
 
         return read_workbook(name, data, options)
     data, encoding = to_utf8(name, data, options.encoding)

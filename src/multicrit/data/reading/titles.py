@@ -5,8 +5,8 @@ from typing import Any
 from multicrit.data import names
 from multicrit.data.ids import id_texts
 from multicrit.data.options import Options
-from multicrit.data.sheet import Sheet
-from multicrit.data.sources import open_sheet
+from multicrit.data.sources.opening import open_sheet
+from multicrit.data.sources.sheet import Sheet
 
 _USUAL_NAMES = ("id", "title", "name")
 

@@ -12,10 +12,10 @@ from typing import Any
 import polars as pl
 
 from multicrit.data import names
-from multicrit.data.header import HEAD_ROWS, Start, find_start
 from multicrit.data.options import Options, flag
-from multicrit.data.sheet import Sheet, check_width, without_empty_rows
-from multicrit.data.unpack import MAX_LINE_BYTES
+from multicrit.data.sources.header import HEAD_ROWS, Start, find_start
+from multicrit.data.sources.sheet import Sheet, check_width, without_empty_rows
+from multicrit.data.sources.unpack import MAX_LINE_BYTES
 from multicrit.errors import MulticritError
 
 _SEPARATORS = ",;\t|"

@@ -6,9 +6,11 @@ import numpy as np
 import polars as pl
 
 from multicrit.data.options import flag
-from multicrit.data.sheet import Sheet, shown
+from multicrit.data.sources.sheet import Sheet, shown
 from multicrit.errors import MulticritError
 
+_PLAIN_FORMS = (None, "%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%SZ")
+_YEAR_1000 = -3.06e16  # in microseconds
 _CLOCKS = ("", " %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %H:%M", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
 # Each pattern guards its dates, since %Y would also take the 24 of 01/02/24 for a year.
 _CLEAR_DATES = (
@@ -33,9 +35,10 @@ def read_times(sheet: Sheet, at: int, time_format: str | None) -> np.ndarray:
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Null):
         raise MulticritError(f"{sheet.source}: the column {sheet.names[at]!r} holds {column.dtype}, and not times.")
     texts = column.cast(pl.String)
-    numbers = texts.cast(pl.Float64, strict=False)
-    if numbers.null_count() == texts.null_count() and not time_format:
-        return numbers.to_numpy()
+    for form in (time_format,) if time_format else _PLAIN_FORMS:
+        # Most columns keep to one plain form, and need none of the slower work below.
+        if _reads_all(texts.head(100), form) is not None and (times := _reads_all(texts, form)) is not None:
+            return times.to_numpy()
     texts = texts.str.strip_chars()
     texts = texts.set(texts.str.to_lowercase().is_in(_BLANKS).fill_null(False), None)
     readings = [_parse(texts, time_format)] if time_format else _readings(texts)
@@ -50,6 +53,13 @@ def read_times(sheet: Sheet, at: int, time_format: str | None) -> np.ndarray:
             where = f"{sheet.source}, {sheet.place(row, at)}"
             raise MulticritError(f"{where}: {shown(texts[row])!r} may have the day or the month first. {cure}")
     return best.to_numpy()
+
+
+def _reads_all(texts: pl.Series, form: str | None) -> pl.Series | None:
+    """The column in this form, or for None as numbers, if every cell fits. No review is older than 1000."""
+    times = texts.cast(pl.Float64, strict=False) if form is None else _parse(texts, form)
+    fits = times.null_count() == texts.null_count() and (form is None or not (times < _YEAR_1000).any())
+    return times if fits else None
 
 
 def _readings(texts: pl.Series) -> list[pl.Series]:

@@ -3,9 +3,9 @@
 import fastexcel
 import polars as pl
 
-from multicrit.data.header import HEAD_ROWS, find_start, roles_named
 from multicrit.data.options import Options, flag
-from multicrit.data.sheet import Sheet, check_width, without_empty_rows
+from multicrit.data.sources.header import HEAD_ROWS, find_start, roles_named
+from multicrit.data.sources.sheet import Sheet, check_width, without_empty_rows
 from multicrit.errors import MulticritError, unknown
 
 

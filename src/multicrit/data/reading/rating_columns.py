@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from multicrit.data.cells import Numbers, Spelling
-from multicrit.data.columns import Roles, rating_column
-from multicrit.data.faults import Faults
 from multicrit.data.options import EVERY_COLUMN, Column, Options, flag
+from multicrit.data.reading.columns import Roles, rating_column
+from multicrit.data.reading.faults import Faults
 from multicrit.data.scales import LARGEST_RATING, Scale, Tally, find_step
-from multicrit.data.sheet import Sheet, shown
+from multicrit.data.sources.sheet import Sheet, shown
 from multicrit.errors import MulticritError
 
 _ROWS_A_BLOCK = 1 << 15

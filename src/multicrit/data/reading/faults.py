@@ -9,7 +9,7 @@ import polars as pl
 from multicrit.data.ids import Ids, id_texts
 from multicrit.data.options import flag
 from multicrit.data.scales import Scale
-from multicrit.data.sheet import Sheet, shown
+from multicrit.data.sources.sheet import Sheet, shown
 from multicrit.errors import MulticritError
 
 _EXACT_FLOATS: dict[type, int] = {pl.Float32: 2**24, pl.Float64: 2**53}

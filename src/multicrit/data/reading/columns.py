@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from multicrit.data import names
 from multicrit.data.cells import Spelling
 from multicrit.data.options import EVERY_COLUMN, Column, Options, flag, is_none
-from multicrit.data.sheet import Sheet
+from multicrit.data.sources.sheet import Sheet
 from multicrit.errors import MulticritError
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from multicrit.data.ids import id_text
-from multicrit.data.sheet import Sheet, check_width, without_empty_rows
+from multicrit.data.sources.sheet import Sheet, check_width, without_empty_rows
 from multicrit.errors import MulticritError
 
 

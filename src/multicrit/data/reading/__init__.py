@@ -1,0 +1,1 @@
+"""From a `Sheet` to ratings: the roles of its columns, their numbers, and the checks."""

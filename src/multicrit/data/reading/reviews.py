@@ -1,0 +1,146 @@
+"""Further rows for a fitted model, read as its ratings were and checked against its scales."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from multicrit.data.cells import Spelling
+from multicrit.data.options import Options, flag
+from multicrit.data.ratings import Ratings, Reviews, Schema
+from multicrit.data.reading.columns import Roles
+from multicrit.data.reading.faults import Faults
+from multicrit.data.reading.layout import Purpose, as_remembered, check_strangers, match_columns, needed_roles
+from multicrit.data.reading.long import widen
+from multicrit.data.reading.plain_dicts import read_plain_dicts
+from multicrit.data.reading.times import read_times
+from multicrit.data.repeats import superseded
+from multicrit.data.scales import Scale, mean_rating
+from multicrit.data.sources.opening import open_sheet
+from multicrit.data.sources.sheet import Sheet
+from multicrit.errors import MulticritError
+
+_FEW_ROWS = 64
+_NO_OPTIONS = Options()
+
+
+def read_rows(source: Any, schema: Schema, purpose: Purpose, options: Options = _NO_OPTIONS) -> Reviews:
+    if isinstance(source, Ratings):
+        source = _from_ratings(source, schema, purpose)
+    elif options is _NO_OPTIONS and purpose != "part" and type(source) is list and 0 < len(source) <= _FEW_ROWS:
+        source = read_plain_dicts(source, schema, purpose) or source
+    if not isinstance(source, Reviews):
+        source = _from_sheet(source, schema, purpose, options)
+    return _for_purpose(source, schema, purpose)
+
+
+def _for_purpose(reviews: Reviews, schema: Schema, purpose: Purpose) -> Reviews:
+    """Hide what the purpose must not see, whatever the source was."""
+    if purpose == "pairs":
+        values = np.full((len(reviews.item), len(schema.scales)), np.nan, np.float32)
+    elif purpose == "complete":
+        values = np.clip(reviews.values, *schema.ends)
+        values[:, 0] = np.nan
+    elif schema.overall_is_mean:
+        values = reviews.values.copy()
+        mean = mean_rating(values[:, 1:], schema.scales)
+        values[:, 0] = np.where(np.isnan(mean), values[:, 0], mean)
+    else:
+        return reviews
+    return Reviews(reviews.user, reviews.item, values, reviews.time, reviews.library, reviews.notes)
+
+
+def _from_ratings(ratings: Ratings, schema: Schema, purpose: Purpose) -> Any:
+    same_columns = ratings.criteria == schema.criteria
+    if purpose != "pairs" and not (same_columns and (purpose == "complete" or ratings.schema.scales == schema.scales)):
+        return ratings.to_polars()
+    values = ratings.values
+    if purpose == "complete" and ratings.schema.scales != schema.scales:
+        both = zip(ratings.schema.scales, schema.scales, values.T, strict=True)
+        values = np.column_stack([ours.mirror(theirs.mirror(column)) for theirs, ours, column in both])
+    ids = ratings.users.series(ratings.user), ratings.items.series(ratings.item)
+    return Reviews(*ids, values, ratings.time, ratings.library)
+
+
+def _from_sheet(source: Any, schema: Schema, purpose: Purpose, options: Options) -> Reviews:
+    if options.scale or options.lower_is_better:
+        raise MulticritError(
+            "The model's scales are fixed. To change them, fit again with --scale or --lower-is-better."
+        )
+    known = schema.reading.get("columns", {})
+    hints = {role: known.get(role) for role in ("user", "item") if getattr(options, role) is None}
+    sheet = open_sheet(source, replace(options, **hints))
+    if not sheet.names:  # an empty list
+        ids = pl.Series(dtype=pl.String)
+        return Reviews(ids, ids, np.zeros((0, len(schema.scales)), np.float32))
+    options = as_remembered(sheet, schema, options)
+    if purpose != "pairs":
+        sheet, options = widen(sheet, options, needed_roles(purpose))
+        options = as_remembered(sheet, schema, options)
+    layout = match_columns(sheet, schema, purpose, options)
+    spelling = schema.spelling
+    if options.missing or options.levels:
+        missing = [*schema.reading.get("missing", ()), *options.missing]
+        spelling = Spelling(missing, options.levels or schema.reading.get("levels", ()))
+    unrated = None
+    if purpose in ("part", "test"):
+        blank = [np.isnan(spelling.read(sheet.columns[at]).values) for at in layout.rated if at is not None]
+        unrated = np.logical_and.reduce(blank)
+    faults = Faults(sheet, options.skip_bad_rows, excused=unrated)
+    assert layout.roles.item is not None
+    user = None if layout.roles.user is None else _ids(faults, layout.roles.user, "user", schema)
+    item = _ids(faults, layout.roles.item, "item", schema)
+    values = np.full((len(sheet), len(schema.scales)), np.nan, np.float32)
+    if purpose != "pairs":
+        check_strangers(sheet, schema, purpose, layout, spelling)
+        for column, at in enumerate(layout.rated):
+            if at is not None:
+                values[:, column] = _read_column(faults, at, schema, column, purpose, spelling)
+    if purpose == "update":
+        cure = "Fill one in. To delete a review, pass its pair to --delete (delete= in Python)."
+        faults.add(np.isnan(values).sum(axis=1) == values.shape[1], 0, lambda row: "this review has no rating", cure)
+    notes = (*sheet.notes, *faults.notes())
+    if faults.dropped.any():
+        rows = faults.good_rows()
+        sheet, values, item = sheet.take(rows), values[rows], item.gather(rows)
+        user = None if user is None else user.gather(rows)
+    return Reviews(user, item, values, _times(sheet, layout.roles, purpose, options), sheet.library, notes)
+
+
+def _ids(faults: Faults, at: int, side: str, schema: Schema) -> pl.Series:
+    """A file whose ids all end in .0 was written from floats, if none of the model's ids has a point."""
+    ids = faults.ids(at)
+    in_a_file = faults.sheet.library is None and ids.dtype == pl.String
+    if in_a_file and side in schema.reading.get("whole_ids", ()) and ids.str.contains(r"^\d{1,15}\.0$").all():
+        return ids.str.strip_suffix(".0")
+    return ids
+
+
+def _read_column(faults: Faults, at: int, schema: Schema, column: int, purpose: Purpose, spelling: Spelling) -> Any:
+    scale, cells = schema.scales[column], faults.sheet.columns[at]
+    numbers = spelling.read(cells, out_of=scale.high)
+    values = numbers.values
+    if numbers.words and (scale.low, scale.high) != (1, len(spelling.levels)):
+        values = np.where(cells.cast(pl.String).str.contains(r"\d").fill_null(True).to_numpy(), values, np.inf)
+    faults.add_unreadable(values, at)
+    allowed = scale
+    if purpose in ("complete", "test") and schema.columns[column] in schema.reading.get("inferred", ()):
+        # These rows may use an end of the scale that the model's own never did. A 0 below 1 is still suspect.
+        margin = (scale.high - scale.low) / 2 or 1
+        allowed = Scale(max(scale.low - margin, 0.01 if scale.low > 0 else -np.inf), scale.high + margin)
+    cure = f"If it means not rated, pass {flag('missing')}. If it is a real rating, fit again with {flag('scale')}."
+    faults.add_off_scale(values, at, scale, cure, allowed)
+    return scale.mirror(values)
+
+
+def _times(sheet: Sheet, roles: Roles, purpose: Purpose, options: Options) -> np.ndarray | None:
+    """Times matter only among the reviews of one pair."""
+    if roles.time is not None and purpose == "part":
+        return read_times(sheet, roles.time, options.time_format)
+    if roles.time is None or purpose in ("pairs", "complete") or len(sheet) < 2:
+        return None
+    (_, user), (_, item) = Faults(sheet, skip=False).coded_ids(roles.user, roles.item)
+    if not len(superseded(user, item)):
+        return None
+    return read_times(sheet, roles.time, options.time_format)
