@@ -17,12 +17,12 @@ from multicrit.algorithms.traits import surroundings
 from multicrit.compute import Array
 from multicrit.data.table import Rows
 
-_USUAL_REVIEWS = (20.0, 30.0)
+_USUAL_REVIEWS = (25.0, 50.0)
 _CAUTION = 1.1
-_USUAL_MATCH = 0.1  # the variance of p·q that a fit starts from
+_USUAL_MATCH = 0.25  # the variance of p·q that a fit starts from
 _LOADING_DAMPING = 1000.0
 _FOLD_IN_STEPS = 3
-_INIT = 0.5
+_INIT = 1.0
 
 
 class Shared(NamedTuple):
@@ -48,10 +48,11 @@ class Shared(NamedTuple):
         state[:, : columns + rank], state[:, -2:] = prior_mean, (self.covariance[side, :columns, :columns].mean(), 1)
         return state
 
-    def match(self, user_state: Array, item_state: Array) -> Array:
-        """W (p ∘ q) for pairs of states: (pairs, columns)."""
+    def terms(self, user_state: Array, item_state: Array) -> Array:
+        """a, b and W (p ∘ q) for pairs of states: (3, columns, pairs). Their sum is the standardised ratings."""
         columns, rank = self.loadings.shape
-        return (user_state[:, columns : columns + rank] * item_state[:, columns : columns + rank]) @ self.loadings.T
+        products = user_state[:, columns : columns + rank] * item_state[:, columns : columns + rank]
+        return np.stack([user_state[:, :columns].T, item_state[:, :columns].T, self.loadings @ products.T])
 
 
 def start(run: Run, middle: Array, rank: int, traits: list[Array]) -> tuple[Shared, list[Array], Array]:

@@ -1,7 +1,7 @@
-"""A small network that gives a distribution over the levels of a rating.
+"""A small network that gives an expected rating and a distribution over its levels.
 
-logits = [relu(x A), x] B Φ + Σⱼ cⱼ × hintⱼ,  where x is the standardised features and a one, the hints are log-odds that
-already have a value for each level, and the rows of Φ are polynomials over the levels, the wavier the smaller.
+outputs = [relu(x A), x] B,  where x is the standardised features and a one. The first output is the rating. The others,
+plus  Σⱼ cⱼ × hintⱼ,  are the levels' logits; a hint is log-odds that already have a value for each level.
 """
 
 from typing import NamedTuple
@@ -10,93 +10,108 @@ import numpy as np
 
 from multicrit.compute import Array
 
-P = dict(
-    hidden=32, batch=256, epochs=12, lo=300, hi=4000, rate=0.01, l2=10.0, l2lin=10.0, l2out=10.0, kappa=0.3, decay=0.5
-)
+_HIDDEN = 24
 _LIMIT = 6.0  # standard deviations; features are clipped there, so that nothing is extrapolated far
+_BATCH, _EPOCHS, _FEWEST_STEPS, _MOST_STEPS, _RATE = 512, 10, 100, 2500, 0.004
+# Penalties on squared weights against the summed loss, at 30,000 rows. They grow as 1 / √rows.
+_HIDDEN_PENALTY, _DIRECT_PENALTY, _HINT_PENALTY, _PENALTY_ROWS = 45.0, 600.0, 10.0, 30_000
+_LOG_LOSS = 0.3
 
 
 class Network(NamedTuple):
+    levels: Array  # (levels,)
     centre: Array  # (features,)
     scale: Array  # (features,)
     inner: Array  # (features + 1, hidden): A
-    outer: Array  # (hidden + features + 1, levels): B Φ
+    outer: Array  # (hidden + features + 1, 1 + levels): B
     trust: Array  # (hints,): c
 
-    def chances(self, features: Array, hints: Array) -> Array:
-        """(rows, levels) from features (features, rows) and hints (hints, levels, rows)."""
-        return _forward(self.inner, self.outer, self.trust, _inputs(features, self.centre, self.scale), hints)[1]
+    def inputs(self, features: Array) -> Array:
+        """x (features + 1, rows) from features (features, rows)."""
+        inputs = np.ones((len(features) + 1, features.shape[1]), self.scale.dtype)
+        np.subtract(features, self.centre[:, None], out=inputs[:-1])
+        inputs[:-1] *= self.scale[:, None]
+        return inputs.clip(-_LIMIT, _LIMIT, out=inputs)
+
+    def predict(self, inputs: Array, hints: Array) -> tuple[Array, Array]:
+        """The expected ratings (rows,) and the chances (levels, rows), given hints (hints, levels, rows).
+
+        The expected rating is halfway between the first output and the distribution's mean, which err differently.
+        """
+        _, rating, chances = _forward(self.inner, self.outer, self.trust, inputs, hints)
+        return (rating.clip(self.levels[0], self.levels[-1]) + self.levels @ chances) / 2, chances
 
 
-def _inputs(features: Array, centre: Array, scale: Array) -> Array:
-    inputs = np.ones((len(features) + 1, features.shape[1]), scale.dtype)
-    np.subtract(features, centre[:, None], out=inputs[:-1])
-    inputs[:-1] *= scale[:, None]
-    return inputs.clip(-_LIMIT, _LIMIT, out=inputs)
-
-
-def _forward(inner: Array, outer: Array, trust: Array, inputs: Array, hints: Array) -> tuple[Array, Array]:
-    hidden = np.maximum(inner.T @ inputs, 0)
-    logits = outer[: len(hidden)].T @ hidden + outer[len(hidden) :].T @ inputs + np.einsum("h,hlr->lr", trust, hints)
+def _forward(inner: Array, outer: Array, trust: Array, inputs: Array, hints: Array) -> tuple[Array, Array, Array]:
+    hidden = inner.T @ inputs
+    np.maximum(hidden, 0, out=hidden)
+    outputs = outer[:_HIDDEN].T @ hidden + outer[_HIDDEN:].T @ inputs
+    logits = outputs[1:] + (trust @ hints.reshape(len(trust), -1)).reshape(hints.shape[1:])
     logits -= logits.max(axis=0)
-    chances = np.exp(logits.clip(-30, out=logits), out=logits)
+    chances = np.exp(np.maximum(logits, -30, out=logits), out=logits)
     chances /= chances.sum(axis=0)
-    return hidden, chances
+    return hidden, outputs[0], chances
 
 
-def train(features: Array, hints: Array, targets: Array, levels: Array, seed: int, **over) -> Network:
+def train(features: Array, hints: Array, targets: Array, levels: Array, noise: float, seed: int) -> Network:
     """Fit to `targets` (levels, rows), which sum to 1 in each row, by Adam.
 
-    The loss is the squared error of the expected rating, plus some log loss, plus a fixed penalty on the weights. As
-    the penalty does not grow with the rows, few rows give a nearly linear model and many rows a flexible one.
+    The loss is the squared error of both ratings, some log loss, and penalties that make the model nearly linear when
+    the rows are few. `noise` is roughly the share of the variance that cannot be explained; it scales the last two.
     """
-    p = P | over
-    random = np.random.default_rng(seed)
-    count, rows = features.shape
+    random, (count, rows) = np.random.default_rng(seed), features.shape
     centre, spread = features.mean(axis=1, dtype=float), features.std(axis=1, dtype=float)
     scale = np.where(spread > 1e-4, 1 / np.maximum(spread, 0.02), 0)
     usual = (targets.sum(axis=1, dtype=float) + 0.1) / (rows + 0.1 * len(levels))
-    values = levels - usual @ levels
-    values = (values / max(np.sqrt(usual @ values**2), 1e-30)).astype(np.float32)
-    basis = np.linalg.qr(np.vander(np.linspace(-1, 1, len(levels)), increasing=True))[0].T * np.sqrt(len(levels))
-    basis = (basis * np.maximum(p["decay"] ** np.arange(-1.0, len(levels) - 1), 0.1)[:, None])[1:].astype(np.float32)
-    base = np.log(usual).astype(np.float32)
+    mean = usual @ levels
+    unit = max(np.sqrt(usual @ (levels - mean) ** 2), 1e-30)
+    values, basis, base = (a.astype(np.float32) for a in ((levels - mean) / unit, _basis(len(levels)), np.log(usual)))
 
-    H = p["hidden"]
-    shapes = (count + 1, H), (H + count + 1, len(basis)), (len(hints),)
-    weights, gradient, penalty, mean, square, average = np.zeros((6, sum(map(np.prod, shapes))), np.float32)
+    shapes = (count + 1, _HIDDEN), (_HIDDEN + count + 1, len(basis)), (len(hints),)
+    weights, gradient, penalty, momentum, power = np.zeros((5, sum(map(np.prod, shapes))), np.float32)
     (inner, outer, trust), slopes, penalties = (_views(flat, shapes) for flat in (weights, gradient, penalty))
     inner[:] = random.normal(0, 0.5 / np.sqrt(count + 1), inner.shape)
-    penalties[0][:-1], penalties[1][:H], penalties[1][H:-1], penalties[2][:] = p["l2"], p["l2out"], p["l2lin"], 1
-    penalties[1][-1] = 0.1
-    penalty /= rows
+    penalties[0][:-1] = penalties[1][:_HIDDEN] = _HIDDEN_PENALTY * noise
+    penalties[1][_HIDDEN:-1], penalties[2][:] = _DIRECT_PENALTY * noise**2, _HINT_PENALTY * noise**2
+    penalty *= np.sqrt(_PENALTY_ROWS / rows) / rows
 
-    batches = max(1, rows // p["batch"])
-    order = random.permutation(rows)[: rows // batches * batches].reshape(batches, -1)
-    inputs = _inputs(features, centre.astype(np.float32), scale.astype(np.float32))
-    data = [
-        [np.ascontiguousarray(array[..., batch], np.float32) for array in (inputs, hints, targets)] for batch in order
-    ]
-    steps = int(np.clip(p["epochs"] * batches, p["lo"], p["hi"]))
-    for step in range(steps):
-        x, hint, target = data[step % batches]
+    def outer_on_levels() -> Array:
         full = outer @ basis
-        full[-1] += base
-        hidden, chances = _forward(inner, full, trust, x, hint)
-        expected = values @ chances
-        error = (expected - values @ target) * chances * (values[:, None] - expected) + p["kappa"] * (chances - target)
-        error /= x.shape[1]
-        reduced = basis @ error
-        slopes[1][:H], slopes[1][H:] = hidden @ reduced.T, x @ reduced.T
-        slopes[2][:] = hint.reshape(len(hint), -1) @ error.ravel()
-        slopes[0][:] = x @ ((outer[:H] @ reduced) * (hidden > 0)).T
+        full[-1, 1:] += base
+        return full
+
+    network = Network(levels, centre.astype(np.float32), scale.astype(np.float32), inner, outer, trust)
+    batches = [
+        (network.inputs(features.take(batch, 1)), hints.take(batch, 2), targets.take(batch, 1))
+        for batch in map(np.sort, np.array_split(random.permutation(rows), max(1, rows // _BATCH)))
+    ]
+    steps = int(np.clip(_EPOCHS * len(batches), _FEWEST_STEPS / noise, _MOST_STEPS))
+    for step in range(steps):
+        inputs, hint, target = batches[step % len(batches)]
+        hidden, rating, chances = _forward(inner, outer_on_levels(), trust, inputs, hint)
+        expected, actual = values @ chances, values @ target
+        by_level = (expected - actual) * (values[:, None] - expected) * chances + _LOG_LOSS * noise * (chances - target)
+        error = (basis[:, 1:] @ by_level + basis[:, :1] * (rating - actual)) / len(actual)
+        slopes[0][:] = inputs @ ((outer[:_HIDDEN] @ error) * (hidden > 0)).T
+        slopes[1][:_HIDDEN], slopes[1][_HIDDEN:] = hidden @ error.T, inputs @ error.T
+        slopes[2][:] = hint.reshape(len(hint), -1) @ by_level.ravel() / len(actual)
         gradient += penalty * weights
-        mean += 0.1 * (gradient - mean)
-        square += max(0.01, 1 / (step + 1)) * (gradient**2 - square)
-        weights -= p["rate"] * min(1, 2 - 2 * step / steps) * mean / (np.sqrt(square) + 1e-8)
-    full = (outer @ basis).astype(float)
-    full[-1] += base
-    return Network(centre, scale, inner.astype(float), full, trust.astype(float))
+        momentum += 0.1 * (gradient - momentum)
+        power += max(0.01, 1 / (step + 1)) * (gradient**2 - power)
+        weights -= _RATE * min(1, 2 - 2 * step / steps) * momentum / (np.sqrt(power) + 1e-8)
+        weights[np.abs(weights) < 1e-9] = 0  # idle weights would decay into subnormal numbers, which are slow
+    full = outer_on_levels().astype(float)
+    full[:, 0] *= unit
+    full[-1, 0] += mean
+    return Network(levels, centre, scale, inner.astype(float), full, trust.astype(float))
+
+
+def _basis(levels: int) -> Array:
+    """B is learnt as B' × this (levels, 1 + levels): the rating, then polynomials on the levels, smaller if wavier."""
+    polynomials = np.linalg.qr(np.vander(np.linspace(-1, 1, levels), increasing=True))[0].T * np.sqrt(levels)
+    basis = np.zeros((levels, 1 + levels))
+    basis[0, 0], basis[1:, 1:] = 1, polynomials[1:] * np.maximum(0.5 ** np.arange(levels - 1), 0.1)[:, None]
+    return basis
 
 
 def _views(flat: Array, shapes: tuple[tuple[int, ...], ...]) -> list[Array]:

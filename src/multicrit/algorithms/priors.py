@@ -12,7 +12,7 @@ from multicrit.compute import Array
 _STEP = 0.45  # both sides' slopes answer to the same errors at once, so each takes under half a Newton step
 _LEAST_CURVATURE = 0.02
 _ACTIVITY_SCALE = 3.0  # the two activity features may have larger slopes than a trait
-_RIDGES = np.geomspace(10, 1e6, 21)
+_RIDGES = np.geomspace(3, 60, 5)
 _USUAL_ROWS = 10
 _EM = 1.0
 

@@ -11,7 +11,7 @@ from multicrit.algorithms.passes import ITEMS, USERS, Arrays, Run
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
 
-_DAMPING = 15.0
+_DAMPING = 8.0
 _ROUNDS = 5
 _LEAST_VARIANCE = 1e-4
 
@@ -24,6 +24,11 @@ def find_traits(run: Run, n_items: int, size: int, seed: int) -> tuple[list[Arra
         (found,), (scatter,) = run(side, _survey, (), (traits[1 - side],))
         whitening[side] = _whitening(scatter)
         traits[side] = found @ whitening[side]
+    # Turn the items' traits so that the strongest come first.
+    turn = np.eye(1 + size, dtype=np.float32)
+    turn[1:, 1:] = np.linalg.eigh(whitening[ITEMS][3:, 1:])[1]
+    traits[ITEMS], whitening[ITEMS] = traits[ITEMS] @ turn, whitening[ITEMS] @ turn
+    whitening[USERS][2:] = turn.T @ whitening[USERS][2:]
     return traits, whitening
 
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from multicrit.aggregators.ordinal import Clues, OrdinalHead
+from multicrit.aggregators.ordinal import OrdinalHead
 from multicrit.algorithms.levels import Levels
 from multicrit.compute import Array, each_in_parallel
 from multicrit.data.scales import Scale
 from multicrit.data.table import Change, Pairs, Table
 from multicrit.errors import MulticritError
 from multicrit.models.evidence import Evidence
-from multicrit.models.lessons import overall_ratings, set_lessons
+from multicrit.models.lessons import Lesson, Syllabus
 from multicrit.models.method import Account, Method
 from multicrit.models.model import Model
 from multicrit.models.picked_lists import PickedLists
@@ -20,6 +20,7 @@ from multicrit.predictors.base import Estimate
 from multicrit.predictors.factors import Factors, Rank, Sweeps
 
 _LIKE_HEIGHT = 0.75
+_NOISE = 1.0, 0.2  # roughly how much of a rating is left to chance, without and with the review's criteria
 _SURE = 1e-6  # no chance is given as 0 or 1
 _NOTABLE = 0.005  # of the overall's scale
 
@@ -34,12 +35,27 @@ class AutoMethod(PickedLists):
 
     def fit(self, table: Table, seed: int) -> None:
         self.like_ = like_threshold(table.scales[0], self.like)
-        ratings = overall_ratings(table, table.reviews()[2])
-        step = table.step[0] if ratings.own else 0
-        levels = Levels.of(ratings.values[~np.isnan(ratings.values)], table.low[0], table.high[0], float(step))
-        self.levels_ = levels._asdict()
-        self.evidence_, *lessons = set_lessons(table, Evidence(self.rank, self.sweeps), levels, seed)
-        self.head_, self.completer_ = each_in_parallel(lambda lesson: _taught(levels, *lesson, seed), lessons)
+        syllabus = Syllabus(table, seed)
+        self.levels_, self.evidence_ = syllabus.levels._asdict(), Evidence(self.rank, self.sweeps)
+
+        def study(held: Array | None) -> tuple[list[Lesson], list[Lesson]]:
+            if held is None:
+                self.evidence_.gather(table, syllabus.levels, seed)
+                return [], []
+            rest, evidence = syllabus.without(held), Evidence(self.rank, self.sweeps)
+            evidence.gather(rest, syllabus.levels, seed)
+            return syllabus.lessons(rest, evidence, held)
+
+        def teach(task: int) -> OrdinalHead | None:
+            lessons = [lesson for fold in studied for lesson in fold[task]]
+            if not lessons:
+                return None
+            head = OrdinalHead()
+            head.learn(syllabus.levels, *Lesson.joined(lessons), _NOISE[task], seed)
+            return head
+
+        studied = list(each_in_parallel(study, [None, *syllabus.folds], "Learning from the reviews"))
+        self.head_, self.completer_ = each_in_parallel(teach, range(2))
         super().fit(table, seed)
 
     @property
@@ -53,8 +69,9 @@ class AutoMethod(PickedLists):
     def estimate(self, table: Table, pairs: Pairs) -> Estimate:
         levels, (values, clues) = self.levels, self.evidence_.clues(table, pairs)
         assert self.head_
-        chances = self.head_.chances(clues)
-        values[:, 0] = np.clip(levels.value @ chances, table.low[0], table.high[0])
+        values[:, 0], chances, corrections = self.head_.forecast(clues)
+        values[:, 1:] += corrections
+        np.clip(values, table.low, table.high, out=values)
         extras = dict(zip(("median", "low", "high"), levels.summarise(chances, self.head_.mass_), strict=True))
         extras["p_like"] = _SURE + (1 - 2 * _SURE) * (levels.share_from(self.like_) @ chances)
         support = (table.item_count[pairs.item] * (pairs.item >= 0)).astype(float)
@@ -64,7 +81,7 @@ class AutoMethod(PickedLists):
         if not self.completer_:
             return np.nanmean(table.on_overall_scale(criteria), axis=1)
         clues = self.evidence_.clues_with(table, pairs, criteria, self.levels, self.evidence_.clues(table, pairs)[1])
-        return self.levels.value @ self.completer_.chances(clues)
+        return self.completer_.forecast(clues).rating
 
     def account(self, table: Table, pair: Pairs, estimate: Estimate, names: Names) -> Account:
         """A criterion contributes its slope for this user and item, times its distance from its average."""
@@ -90,14 +107,6 @@ class AutoMethod(PickedLists):
     def importance(self, table: Table, user: int | None, item: int | None) -> Array:
         pair = table.pairs(*(np.array([-1 if code is None else code]) for code in (user, item)))
         return self.evidence_.emphasis_.weights(table, pair)
-
-
-def _taught(levels: Levels, clues: Clues, ratings: Array, seed: int) -> OrdinalHead | None:
-    if not len(ratings):
-        return None
-    head = OrdinalHead()
-    head.learn(levels, clues, ratings, seed)
-    return head
 
 
 def like_threshold(scale: Scale, like: float | None) -> float:

@@ -38,13 +38,28 @@ class Evidence(Part):
 
     def clues(self, table: Table, pairs: Pairs) -> tuple[Array, Clues]:
         """The factors' ratings (pairs, 1 + criteria), within the scales, and the clues to the overall rating."""
+        items, place = np.unique(pairs.item, return_inverse=True)
         features = []
         for factors in (self.alone_, self.together_):
-            shared, (user, item) = factors.shared, factors.states(table, pairs)
-            columns = len(shared.centre)
-            terms = np.stack([user[:, :columns].T, item[:, :columns].T, shared.match(user, item).T])
+            shared, users, of_items = (
+                factors.shared,
+                factors.of_users(table, pairs.profiles),
+                factors.of_items(table, items),
+            )
+            user, item = users.state.take(pairs.who, axis=0), of_items.state.take(place, axis=0)
+            terms = shared.terms(user, item)
             total = terms.sum(axis=0)
             features += [terms[:, 0], total[:1], np.log(user[:, [DOUBT, WEIGHT]].T), np.log(item[:, [DOUBT, WEIGHT]].T)]
+            if factors is self.alone_:
+                features.append(
+                    factors.lookalikes(0, pairs.profiles.rows, users.state, pairs.bounds(), of_items.traits[place])
+                )
+                order, rows = np.argsort(place, kind="stable"), table.by_item.pick(items)
+                rows.stop[items < 0] = rows.start[items < 0]
+                bounds = np.searchsorted(place[order], np.arange(len(items) + 1))
+                found = factors.lookalikes(1, rows, of_items.state, bounds, users.traits[pairs.who[order]])
+                features.append(np.empty_like(found))
+                features[-1][:, order] = found
         features += [terms.mean(axis=1), total[1:]]
         ratings = np.clip(shared.centre + shared.unit * total.T, table.low, table.high)
         of_user, of_item = self.habits_.of_pairs(table, pairs)

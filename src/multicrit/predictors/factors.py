@@ -1,12 +1,14 @@
 """Biases and latent factors for every rating column, learnt together with who rated what."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
 from multicrit.algorithms import factorisation
+from multicrit.algorithms.cosine_clusters import unit_rows
 from multicrit.algorithms.factorisation import Shared
+from multicrit.algorithms.lookalikes import lookalike_residuals
 from multicrit.algorithms.passes import ITEMS, USERS, Run
 from multicrit.algorithms.posteriors import WEIGHT
 from multicrit.algorithms.traits import find_traits, surroundings
@@ -21,6 +23,14 @@ Rank = Annotated[int, 0, 64]
 Sweeps = Annotated[int, 1, 1000]
 
 _TRAITS = 32
+_MOST_LOOKALIKES = (128, 48)  # of a user's reviews, and of an item's
+
+
+class Known(NamedTuple):
+    """What is known of some users, or of some items, with a row for each."""
+
+    state: Array  # see `algorithms.posteriors`
+    traits: Array
 
 
 @dataclass(eq=False)
@@ -32,7 +42,7 @@ class Factors(InPasses, Predictor):
     """
 
     rank: Rank = 8
-    sweeps: Sweeps = 16
+    sweeps: Sweeps = 10
     columns: Literal["all", "overall"] = "all"
 
     per_user = ("user_", "user_traits_")
@@ -54,37 +64,54 @@ class Factors(InPasses, Predictor):
 
     def predict(self, table: Table, pairs: Pairs) -> Estimate:
         """A column that is left out, or has no ratings at all, is left to the fallback."""
-        shared, (user, item) = self.shared, self.states(table, pairs)
-        columns = len(shared.centre)
-        ratings = shared.centre + shared.unit * (shared.match(user, item) + user[:, :columns] + item[:, :columns])
+        shared = self.shared
+        user, item = self.of_users(table, pairs.profiles).state[pairs.who], self.of_items(table, pairs.item).state
+        ratings = shared.centre + shared.unit * shared.terms(user, item).sum(axis=0).T
         values = np.full((len(user), len(table.scales)), np.nan)
-        values[:, :columns] = np.where(self.rated_, ratings, np.nan)
+        values[:, : len(self.rated_)] = np.where(self.rated_, ratings, np.nan)
         return Estimate(values, table.item_count[pairs.item, None] * np.isfinite(values))
 
-    def states(self, table: Table, pairs: Pairs) -> tuple[Array, Array]:
-        """For each pair, its user's state and its item's. Those with no reviews get the prior's."""
-        item = self.item_.take(pairs.item, axis=0)
-        if (new := (pairs.item < 0) | (table.item_count[pairs.item] == 0)).any():
-            item[new] = self._newcomer(ITEMS, table)
-        return self._user_states(table, pairs.profiles).take(pairs.who, axis=0), item
-
-    def _user_states(self, table: Table, profiles: Profiles) -> Array:
+    def of_users(self, table: Table, profiles: Profiles) -> Known:
         if not profiles.stored:
-            return self._fold_in(USERS, profiles.rows)[0]
-        user = self.user_.take(profiles.code, axis=0)
-        if (new := (profiles.code < 0) | (table.user_count[profiles.code] == 0)).any():
-            user[new] = self._newcomer(USERS, table)
-        return user
+            return self._fold_in(USERS, profiles.rows)
+        return self._stored(USERS, table, profiles.code)
+
+    def of_items(self, table: Table, items: Array) -> Known:
+        return self._stored(ITEMS, table, items)
+
+    def _stored(self, side: int, table: Table, codes: Array) -> Known:
+        """A code that is -1, or has no reviews, gets the prior."""
+        state, traits = (array.take(codes, axis=0) for array in self._side(side))
+        if (new := (codes < 0) | ((table.user_count, table.item_count)[side][codes] == 0)).any():
+            state[new], traits[new] = self._newcomer(side, table), 0
+        return Known(state, traits)
+
+    def _side(self, side: int) -> Known:
+        return Known(self.user_, self.user_traits_) if side == USERS else Known(self.item_, self.item_traits_)
+
+    def lookalikes(self, side: int, rows: Rows, state: Array, bounds: Array, targets: Array) -> Array:
+        """`lookalike_residuals` for some rows of one side with these states. Only for `columns="overall"`."""
+        lines = np.column_stack([state[:, 0], np.ones(len(state), np.float32), state[:, 1 : 1 + self.rank]])
+        centre, unit = self.shared.centre[0], self.shared.unit[0]
+        return lookalike_residuals(
+            rows,
+            np.ascontiguousarray(lines),
+            bounds,
+            targets,
+            *self._side(1 - side),
+            centre,
+            unit,
+            _MOST_LOOKALIKES[side],
+        )
 
     def _newcomer(self, side: int, table: Table) -> Array:
         around = surroundings(table.profiles(np.array([-1])).rows, self.item_traits_)
         return self.shared.prior_state(side, around @ self.shared.slopes[side])
 
-    def _fold_in(self, side: int, rows: Rows) -> tuple[Array, Array]:
-        """The states and traits of some rows of one side."""
-        state, traits = (self.item_, self.item_traits_) if side == USERS else (self.user_, self.user_traits_)
+    def _fold_in(self, side: int, rows: Rows) -> Known:
+        state, traits = self._side(1 - side)
         around = surroundings(rows, traits)
-        return factorisation.fold_in(self.shared, side, rows, around, state), around @ self.whitening_[side]
+        return Known(factorisation.fold_in(self.shared, side, rows, around, state), around @ self.whitening_[side])
 
     def update(self, table: Table, change: Change) -> None:
         """Solve the users concerned again, then the items that are due, then those users once more."""
@@ -98,11 +125,19 @@ class Factors(InPasses, Predictor):
             self.item_[due], self.item_traits_[due] = self._fold_in(ITEMS, table.by_item.pick(due))
             self.user_[change.users], self.user_traits_[change.users] = self._fold_in(USERS, users)
 
+    def similarity(self, table: Table, item: int) -> Array:
+        """The cosine of the items' traits, which say what kind of user picks them."""
+        directions = unit_rows(self.item_traits_[:, 1:])
+        return directions @ directions[item]
+
     def describe(self, table: Table, pair: Pairs, names: Names) -> Notes:
-        shared, (user, item) = self.shared, self.states(table, pair)
-        unit = shared.unit[0] * (-1 if table.scales[0].lower_is_better else 1)
-        terms = {"user_bias": user[0, 0], "item_bias": item[0, 0], "taste_match": shared.match(user, item)[0, 0]}
-        details = {name: float(unit * term) for name, term in terms.items()}
+        user, item = self.of_users(table, pair.profiles).state[pair.who], self.of_items(table, pair.item).state
+        terms = (
+            self.shared.terms(user, item)[:, 0, 0]
+            * self.shared.unit[0]
+            * (-1 if table.scales[0].lower_is_better else 1)
+        )
+        details = dict(zip(("user_bias", "item_bias", "taste_match"), terms.tolist(), strict=True))
         sentence = (
             "Against the average overall rating, this user gives {user_bias:+.2f}, this item gets {item_bias:+.2f}, "
             "and their match in taste adds {taste_match:+.2f}."
