@@ -22,6 +22,7 @@ def files(rows):
     plain = mc.synthetic_ratings(rows, blanks=0.05).to_polars().cast({pl.Float32: pl.Int8})
     yield "numeric ids", plain
     yield "1% repeated pairs", pl.concat([plain[: rows - rows // 100], plain[: rows // 100]])
+    yield "dates", plain.with_columns(date=(pl.int_range(pl.len()).hash() % 5000 + 15_000).cast(pl.Int32).cast(pl.Date))
     yield "text ids", plain.with_columns(user=pl.format("guest-{}", "user"), item=pl.format("hotel-{}", "item"))
 
 

@@ -17,6 +17,7 @@ from polars.testing import assert_frame_equal
 
 import multicrit as mc
 from multicrit.data.sources import unpack
+from multicrit.data.sources.text import MAX_LINE_BYTES
 
 CSV = "user,item,overall,service\nJosé Muñoz,007,4.5,3\nNA,7,2,\nbob,9007199254740993,1,5\n"
 ROWS = [("José Muñoz", "007", 4.5, 3), ("NA", "7", 2, None), ("bob", "9007199254740993", 1, 5)]
@@ -94,6 +95,12 @@ SAME = {
 @pytest.mark.parametrize("name", SAME)
 def test_every_spelling_of_a_file_gives_the_same_rows(file, name):
     assert rows(file(SAME[name], "export")) == ROWS
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_a_large_file_is_mapped_and_gives_the_same_rows(file, monkeypatch, name):
+    monkeypatch.setattr(unpack, "_MAPPED_BYTES", 1)
+    assert rows(file(SAME[name], "export [1]*")) == ROWS
 
 
 @pytest.mark.parametrize("name", ["plain", "gzip", "Excel", "JSON Lines"])
@@ -188,7 +195,7 @@ REFUSED = {
     "damaged": b"PAR1 and no more",
     "holds 2 files": zipped(one=CSV, two=CSV),
     "as a spreadsheet": zipped(**{"xl/workbook.xml": "?"}),
-    "line 5: it is longer than the limit": CSV + "x" * (unpack.MAX_LINE_BYTES + 1),
+    "line 5: it is longer than the limit": CSV + "x" * (MAX_LINE_BYTES + 1),
     "unpacks past the limit": bz2.compress(b"\n" * (20 << 20)),
     "past the limit of 4,096": "a," * 5000,
 }

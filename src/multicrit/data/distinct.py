@@ -48,6 +48,13 @@ def _number_hashes(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate([winners, lost[later_winners]]), number
 
 
+def look_up(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """`table[keys]`, written over the keys."""
+    for first in range(0, len(keys), _ROWS_A_BLOCK):
+        keys[first : first + _ROWS_A_BLOCK] = table.take(keys[first : first + _ROWS_A_BLOCK])
+    return keys
+
+
 def sort_texts(texts: pl.Series) -> tuple[pl.Series, np.ndarray]:
     """The distinct texts in order, and each text's position among them. Polars sorts values far faster than ranks."""
     in_order = texts.sort()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from multicrit.data.distinct import number_values, sort_texts
+from multicrit.data.distinct import look_up, number_values, sort_texts
 from multicrit.errors import MulticritError
 
 # Ids of these types come back as they came in; all others come back as text.
@@ -56,7 +56,7 @@ class Ids:
         """
         rows, number = number_values(id_texts(ids) if ids.dtype == pl.Object else ids)
         labels, code_of = sort_texts(id_texts(ids.gather(rows)).fill_null(""))
-        return cls(labels, str(ids.dtype)), code_of[number]
+        return cls(labels, str(ids.dtype)), look_up(code_of, number)
 
     def only(self, codes: np.ndarray) -> tuple["Ids", np.ndarray]:
         """The ids that these codes use, and the codes among those."""

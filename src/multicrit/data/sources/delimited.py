@@ -1,7 +1,6 @@
 """CSV and its kin. Polars reads the body; the slower `csv` module reads what Polars rejects, and counts lines."""
 
 import csv
-import io
 import itertools
 import re
 from collections.abc import Iterator
@@ -15,12 +14,14 @@ from multicrit.data import names
 from multicrit.data.options import Options, flag
 from multicrit.data.sources.header import HEAD_ROWS, Start, find_start
 from multicrit.data.sources.sheet import Sheet, check_width, without_empty_rows
-from multicrit.data.sources.unpack import MAX_LINE_BYTES
+from multicrit.data.sources.text import MAX_LINE_BYTES
+from multicrit.data.sources.unpack import Content, Mapped
 from multicrit.errors import MulticritError
 
 _SEPARATORS = ",;\t|"
 _SNIFFED_BYTES = 1 << 14
 _ROWS_A_BATCH = 100_000
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SHORT_NUMBER = re.compile(r"(-?\d{1,3}(\.\d+)?)?")
 
 # The `csv` module refuses cells past 128 KB, and its limit is for the whole process, so it is only ever raised.
@@ -32,13 +33,13 @@ Record = tuple[int, list[str]]  # the line that it starts on, from 1, and its ce
 @dataclass(frozen=True)
 class _Text:
     source: str
-    data: bytes
+    data: Content
     separator: str
     quoted: bool = True
 
     def records(self) -> Iterator[Record]:
         reader = csv.reader(
-            io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="\n"),
+            (line[0].decode() for line in _LINE.finditer(self.data)),
             delimiter=self.separator,
             quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
             skipinitialspace=True,
@@ -60,7 +61,7 @@ class _BadQuotes(MulticritError):
     pass
 
 
-def read_delimited(source: str, data: bytes, options: Options, typed: bool) -> Sheet:
+def read_delimited(source: str, data: Content, options: Options, typed: bool) -> Sheet:
     """`data` is UTF-8 with LF or CRLF. With `typed`, columns that can only be ratings are parsed as numbers at once."""
     text = _Text(source, data, _separator(data, options))
     try:
@@ -72,7 +73,7 @@ def read_delimited(source: str, data: bytes, options: Options, typed: bool) -> S
     return _read(replace(text, quoted=False), options, typed)
 
 
-def _separator(data: bytes, options: Options) -> str:
+def _separator(data: Content, options: Options) -> str:
     if options.separator is not None:
         given = {"tab": "\t", "\\t": "\t", "space": " "}.get(options.separator, options.separator)
         if len(given.encode()) != 1 or given in '"\r\n\0':
@@ -97,7 +98,7 @@ def _read(text: _Text, options: Options, typed: bool) -> Sheet:
     columns = None
     # Polars would keep the quote marks of a cell that has a space before it.
     padded = f'{text.separator} "'.encode()
-    if body and not (b'"' in text.data and re.search(re.escape(padded) + b'(?!")', text.data)):
+    if body and not (text.data.find(b'"', 0) >= 0 and re.search(re.escape(padded) + b'(?!")', text.data)):
         numbers = _number_columns(start, [cells for _, cells in body], options) if typed else {}
         columns = _read_quickly(text, body[0][0] - 1, len(start.names), numbers)
 
@@ -130,7 +131,8 @@ def _read_quickly(text: _Text, lines_above: int, width: int, numbers: dict[int, 
     for types in (numbers, {}) if numbers else (numbers,):
         with suppress(pl.exceptions.PolarsError):
             return pl.read_csv(
-                text.data,
+                text.data.path if isinstance(text.data, Mapped) else text.data,
+                glob=False,
                 has_header=False,
                 skip_lines=lines_above,
                 separator=text.separator,

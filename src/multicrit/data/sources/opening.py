@@ -12,7 +12,8 @@ from multicrit.data.sources.delimited import read_delimited
 from multicrit.data.sources.frames import read_frame, sheet_of
 from multicrit.data.sources.records import read_json
 from multicrit.data.sources.sheet import Sheet
-from multicrit.data.sources.unpack import check_lines, read_bytes, to_utf8
+from multicrit.data.sources.text import check_lines, to_utf8
+from multicrit.data.sources.unpack import read_bytes
 from multicrit.errors import MulticritError
 
 _COLUMNAR: dict[bytes, Any] = {b"PAR1": pl.read_parquet, b"ARROW1": pl.read_ipc}
@@ -26,23 +27,24 @@ def open_sheet(source: Any, options: Options, typed: bool = False) -> Sheet:
     if not isinstance(source, str | os.PathLike | io.IOBase):
         return read_frame(source)
     name, data = read_bytes(source)
-    if not data or data.isspace():
+    head = data[:8]
+    if re.fullmatch(rb"\s*", data):
         raise MulticritError(f"{name} is empty.")
     for magic, read in _COLUMNAR.items():
-        if data.startswith(magic):
+        if head.startswith(magic):
             try:
-                return sheet_of(name, read(data), None)
+                return sheet_of(name, read(data[:]), None)
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
                 raise MulticritError(f"{name} is damaged or cut short ({error}). Copy it again.") from error
-    if data.startswith(_WORKBOOKS):
+    if head.startswith(_WORKBOOKS):
         from multicrit.data.sources.workbook import read_workbook
 
-        return read_workbook(name, data, options)
+        return read_workbook(name, data[:], options)
     data, encoding = to_utf8(name, data, options.encoding)
     if not _JSON_ARRAY.match(data):
         check_lines(name, data)
     is_json = _JSON_ARRAY.match(data) or _JSON_OBJECT.match(data)
-    sheet = read_json(name, data) if is_json else read_delimited(name, data, options, typed)
+    sheet = read_json(name, data[:]) if is_json else read_delimited(name, data, options, typed)
     if options.encoding is None and encoding == "cp1252":
         sheet.notes.append(f"Read as Windows-1252. If names look wrong, pass {flag('encoding')}.")
     return sheet

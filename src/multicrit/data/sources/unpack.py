@@ -1,10 +1,10 @@
-"""From a path to its bytes, unpacked, and from bytes to UTF-8."""
+"""From a path to its bytes, unpacked."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
+import mmap
 import os
 import re
 import sys
@@ -13,39 +13,53 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from multicrit.data.options import flag
 from multicrit.errors import MulticritError
 
-MAX_LINE_BYTES = 1 << 20
 MAX_UNPACKED_BYTES = 8 << 30
 # Ratings shrink by a factor of 5 to 50. Past this one, a file is made to fill the memory.
 _MAX_SHRINKAGE = 500
-_CHUNK_BYTES = 1 << 24
+_CHUNK_BYTES = _MAPPED_BYTES = 1 << 24
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\0": lzma.open}
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_LONE_CR = re.compile(rb"\r(?!\n)")
 
 
-def read_bytes(file: Any) -> tuple[str, bytes]:
+class Mapped(mmap.mmap):
+    """A large file, which Polars reads by its path with no copy."""
+
+    path: Path
+
+
+Content = bytes | Mapped
+
+
+def read_bytes(file: Any) -> tuple[str, Content]:
     """What to call a path, an open file or standard input ("-"), and its unpacked content."""
     source = "The file" if isinstance(file, io.IOBase) else "Standard input" if file == "-" else os.fsdecode(file)
     try:
         if isinstance(file, io.IOBase) or file == "-":
             data = (sys.stdin.buffer if file == "-" else file).read()
         else:
-            data = Path(source).expanduser().read_bytes()
+            data = _load(Path(source).expanduser())
     except (OSError, ValueError, RuntimeError) as error:
         cure = " Download it first." if re.match(r"\w+://", source) else ""
         raise MulticritError(f"Cannot read {source}: {getattr(error, 'strerror', None) or error}.{cure}") from error
     return source, _unpack(source, data.encode(errors="backslashreplace") if isinstance(data, str) else data)
 
 
-def _unpack(source: str, data: bytes) -> bytes:
+def _load(path: Path) -> Content:
+    with path.open("rb") as stream:
+        if os.fstat(stream.fileno()).st_size < _MAPPED_BYTES:  # as a pipe's size is too
+            return stream.read()
+        mapped = Mapped(stream.fileno(), 0, access=mmap.ACCESS_READ)
+    mapped.path = path.resolve()
+    return mapped
+
+
+def _unpack(source: str, data: Content) -> Content:
     limit = min(MAX_UNPACKED_BYTES, max(_CHUNK_BYTES, _MAX_SHRINKAGE * len(data)))
     try:
-        if data.startswith(b"PK\x03\x04"):
-            return _unzip(source, data, limit)
-        opener = next((opener for magic, opener in _OPENERS.items() if data.startswith(magic)), None)
+        if data[:4] == b"PK\x03\x04":
+            return _unzip(source, data[:], limit)
+        opener = next((opener for magic, opener in _OPENERS.items() if data[: len(magic)] == magic), None)
         return _drain(source, opener(io.BytesIO(data)), limit) if opener else data
     except MulticritError:
         raise
@@ -76,40 +90,3 @@ def _drain(source: str, stream: Any, limit: int) -> bytes:
 def _check_size(source: str, size: int, limit: int) -> None:
     if size > limit:
         raise MulticritError(f"{source} unpacks past the limit of {limit:,} bytes for its size. Unpack it first.")
-
-
-def to_utf8(source: str, data: bytes, encoding: str | None) -> tuple[bytes, str]:
-    """Text as UTF-8 with LF or CRLF and no byte-order mark, and the encoding that it had."""
-    if encoding is None and data.isascii() and b"\0" not in data[:4]:
-        encoding = "utf-8"
-    else:
-        text, encoding = _decode(source, data, encoding)
-        data = text.removeprefix("\ufeff").encode(errors="backslashreplace")
-    return _LONE_CR.sub(b"\n", data) if b"\r" in data and data.count(b"\r") != data.count(b"\r\n") else data, encoding
-
-
-def _decode(source: str, data: bytes, encoding: str | None) -> tuple[str, str]:
-    if encoding is None:
-        import chardet
-
-        # A few names among numbers are too little to tell code pages apart, so only Windows' Western one is tried.
-        encoding = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
-    try:
-        return data.decode(encoding), codecs.lookup(encoding).name
-    except (LookupError, ValueError) as error:
-        raise MulticritError(
-            f"{source} cannot be read as {encoding} text ({error}). If it is text, pass {flag('encoding')}."
-        ) from error
-
-
-def check_lines(source: str, data: bytes) -> None:
-    start = 0
-    while len(data) - start > MAX_LINE_BYTES:
-        end = data.rfind(b"\n", start, start + MAX_LINE_BYTES + 1)
-        if end < 0:
-            line = data.count(b"\n", 0, start) + 1
-            raise MulticritError(
-                f"{source}, line {line:,}: it is longer than the limit of {MAX_LINE_BYTES:,} bytes. "
-                "Check that this is a table, with a line for each review."
-            )
-        start = end + 1
