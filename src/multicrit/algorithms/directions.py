@@ -8,6 +8,7 @@ the fine half, each counts by its firmness: how far the axes place it from the o
 
 import numpy as np
 
+from multicrit.algorithms.tally import as_int
 from multicrit.compute import Array, in_parallel, kernel
 from multicrit.data.table import Rows
 
@@ -66,7 +67,7 @@ def _add_gram_times(by_user: Rows, vectors: Array, result: Array) -> None:
     total = np.empty(vectors.shape[1], np.float32)
     for user in range(len(by_user.start)):
         items = by_user.other[by_user.start[user] : by_user.stop[user]]
-        _sum_rows(vectors, items, np.int64(1), total)
+        _sum_rows(vectors, items, as_int(1), total)
         share = np.float32(1 / (len(items) + DAMPING))
         for item in items:
             target = result[item]

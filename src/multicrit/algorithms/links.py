@@ -7,11 +7,13 @@ ridge regression of "reviewed i" on "reviewed j", so that sources which say the 
 sparse stand-in for EASE, whose dense inverse grows as items².
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from multicrit.algorithms.tally import Tally, add, clear, keep_largest, kept_tally
+from multicrit.algorithms.tally import Tally, add, as_int, clear, keep_largest, kept_tally
 from multicrit.algorithms.votes import Graph
 from multicrit.compute import Array, in_parallel, kernel
 
@@ -38,12 +40,12 @@ def no_links(n_items: int) -> Links:
 
 def relink(graph: Graph, unit: float, items: Array, links: Links) -> None:
     """Write these items' rows anew, from the reviews. User weights are counted in multiples of `unit`."""
+
+    def run(step: Callable[..., None], first: int, last: int) -> None:
+        step(graph, unit, items[first:last], links, kept_tally("items", len(links.mass)))
+
     for step in (_weigh, _find_sources, _regress):  # each reads what the one before wrote for other items
-
-        def run(first: int, last: int, step=step) -> None:  # type: ignore[no-untyped-def]
-            step(graph, unit, items[first:last], links, kept_tally("items", len(links.mass)))
-
-        in_parallel(run, len(items), _ITEMS_A_BLOCK)
+        in_parallel(partial(run, step), len(items), _ITEMS_A_BLOCK)
 
 
 @kernel
@@ -59,7 +61,7 @@ def _weigh(graph: Graph, unit: float, items: Array, links: Links, _: Tally) -> N
 def _find_sources(graph: Graph, unit: float, items: Array, links: Links, tally: Tally) -> None:
     by_user, by_item, (totals, codes, keys) = graph.by_user, graph.by_item, tally
     for item in items:
-        count = np.int64(0)
+        count = as_int(0)
         for position in range(by_item.start[item], by_item.stop[item]):
             rater = by_item.other[position]
             weight = np.float32(graph.user_weight[rater] / unit)
@@ -68,7 +70,7 @@ def _find_sources(graph: Graph, unit: float, items: Array, links: Links, tally: 
         totals[item] = 0
         for at in range(count):
             keys[at] = totals[codes[at]] / np.sqrt(links.mass[codes[at]] + np.float32(MASS_DAMPING))
-        kept = keep_largest(tally, count, np.int64(LINKS))
+        kept = keep_largest(tally, count, as_int(LINKS))
         for at in range(LINKS):
             links.source[item, at] = codes[at] if at < kept else 0
             links.together[item, at] = totals[codes[at]] if at < kept else 0

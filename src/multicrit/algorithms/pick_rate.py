@@ -23,7 +23,7 @@ BOND_DAMPING = 5.0
 class Catalogue(NamedTuple):
     """What is known of each item."""
 
-    count: Array  # int64 (items,): reviews
+    reviewers: Array  # int64 (items,)
     praise: Array  # float64 (items,): the sum of its reviews' standardised mean ratings
     directions: Array  # float32 (items, WIDTH)
     firmness: Array  # float32 (items,)

@@ -1,12 +1,14 @@
 """A sparse sum over codes, whose cost depends on what is added and not on how many codes there are."""
 
 import threading
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from multicrit.compute import Array, kernel
 
+# In a kernel, int() keeps a narrow type and a literal compiles its callee once more; this does neither.
+as_int = cast(type[int], np.int64)
 _INFINITY_BITS = 0x7F800000
 _scratch = threading.local()
 
@@ -43,7 +45,7 @@ def add(tally: Tally, count: int, codes: Array, amount: np.float32) -> int:
         listed[end] = code
         end += np.uint64(totals[code] == 0)  # no branch, as half of them would be mispredicted
         totals[code] += amount
-    return np.int64(end)  # type: ignore[return-value]
+    return as_int(end)
 
 
 @kernel
@@ -59,9 +61,9 @@ def keep_largest(tally: Tally, count: int, most: int) -> int:
         for at in range(count):
             above = np.int32(above + (bits[at] > middle))
         if above > most:
-            low = np.int64(middle) + 1
+            low = as_int(middle) + 1
         else:
-            high, ties = np.int64(middle), most - np.int64(above)
+            high, ties = as_int(middle), most - as_int(above)
             if not ties:
                 break
     kept = 0

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from multicrit.algorithms.tally import Tally, add, clear, keep_largest, kept_tally, new_tally
+from multicrit.algorithms.tally import Tally, add, as_int, clear, keep_largest, kept_tally, new_tally
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
 
@@ -145,7 +145,7 @@ def _add_overlap(graph: Graph, rows: Rows, review: int, visits: int, users: Tall
 def _find_neighbours(graph: Graph, rows: Rows, row: int, users: Tally) -> int:
     """List a row's neighbours in `users.codes`, and their closeness in `users.keys`. Returns how many there are."""
     visits = _plan_visits(graph.by_item, rows.other[rows.start[row] : rows.stop[row]])
-    count = np.int64(0)
+    count = as_int(0)
     for review in range(len(visits)):
         if visits[review]:
             count = _add_overlap(graph, rows, rows.start[row] + review, visits[review], users, count)
@@ -153,13 +153,13 @@ def _find_neighbours(graph: Graph, rows: Rows, row: int, users: Tally) -> int:
     for at in range(count):
         keys[at] = totals[codes[at]] * graph.user_weight[codes[at]]
         totals[codes[at]] = 0
-    return keep_largest(users, count, np.int64(NEIGHBOURS))
+    return keep_largest(users, count, as_int(NEIGHBOURS))
 
 
 @kernel
 def _cast_votes(graph: Graph, rows: Rows, row: int, users: Tally, items: Tally) -> tuple[int, float]:
     """Tally the votes for a row's unseen items. Returns how many are listed, and what makes the votes sum to 1."""
-    by_user, count, cast = graph.by_user, np.int64(0), 0.0
+    by_user, count, cast = graph.by_user, as_int(0), 0.0
     for at in range(_find_neighbours(graph, rows, row, users)):
         reviewed = by_user.other[by_user.start[users.codes[at]] : by_user.stop[users.codes[at]]]
         vote = users.keys[at] * np.sqrt(users.keys[at])

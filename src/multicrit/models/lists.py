@@ -16,6 +16,7 @@ from multicrit.models.method import Request
 from multicrit.predictors.base import Estimate
 
 _PAIRS_A_BLOCK = 1 << 15
+_WIDENING = 8
 
 
 def as_ids(ids: Any) -> pl.Series | list[object]:
@@ -93,21 +94,22 @@ def rank_in_blocks(fitted: Fitted, profiles: Profiles, request: Request) -> Iter
 
     def rank_block(first: int) -> Columns:
         block = slice(first, first + users_a_block)
-        columns = _rank(fitted, profiles.pick(block), request, shortlisted=size is not None)
+        columns = _rank(fitted, profiles.pick(block), request, None if size is None else request.n)
         columns["user"] = columns["user"] + first
         return columns
 
     return each_in_parallel(rank_block, range(0, max(len(profiles.code), 1), users_a_block), "Ranking")
 
 
-def _rank(fitted: Fitted, profiles: Profiles, request: Request, shortlisted: bool) -> Columns:
+def _rank(fitted: Fitted, profiles: Profiles, request: Request, reach: int | None) -> Columns:
+    """Lists drawn from the shortlists that `reach` places would get, or (None) from every allowed item."""
     table, method = fitted.table, fitted.method
-    pairs, prior = (
-        method.shortlist(table, profiles, request) if shortlisted else (_unseen(table, profiles, request.allowed), None)
-    )
+    if reach is None:
+        pairs, prior = _unseen(table, profiles, request.allowed), None
+    else:
+        pairs, prior = method.shortlist(table, profiles, request._replace(n=reach))
     estimate = method.estimate(table, pairs)
-    shift = 0.0 if request.tilt is None else method.shift(table, estimate, request.tilt)
-    score = method.score(table, pairs, estimate, shift, request.by_rating, prior)
+    score = method.score(table, pairs, estimate, method.shift(table, estimate, request), request.by_rating, prior)
     if request.minimum is None:
         passing = np.arange(len(score))
     else:
@@ -119,17 +121,21 @@ def _rank(fitted: Fitted, profiles: Profiles, request: Request, shortlisted: boo
     extras = {name: values[best] for name, values in estimate.extras.items()}
     columns = {"user": pairs.who, "rank": rank, "item": pairs.item, "score": score[best]}
     columns |= fitted.columns(pairs, Estimate(estimate.values[best], estimate.support[best], extras))
-    if shortlisted and request.minimum is not None:
-        return _fill_short_lists(fitted, profiles, request, columns)
+    if reach and request.minimum is not None:
+        return _fill_short_lists(fitted, profiles, request, reach * _WIDENING, columns)
     return columns
 
 
-def _fill_short_lists(fitted: Fitted, profiles: Profiles, request: Request, columns: Columns) -> Columns:
-    """Rank the whole catalogue for the users whose shortlist the minimums have used up."""
+def _fill_short_lists(fitted: Fitted, profiles: Profiles, request: Request, reach: int, columns: Columns) -> Columns:
+    """Look further for the users whose shortlist the minimums have used up."""
     short = np.bincount(columns["user"], minlength=len(profiles.code)) < request.n
+    if not short.any():
+        return columns
+    size = fitted.method.shortlist_size(request._replace(n=reach))
+    saves_work = size is not None and 2 * max(size, reach) < np.count_nonzero(request.allowed)
     pieces = [{name: values[~short[columns["user"]]] for name, values in columns.items()}]
     for user in np.flatnonzero(short).tolist():
-        piece = _rank(fitted, profiles.pick(slice(user, user + 1)), request, shortlisted=False)
+        piece = _rank(fitted, profiles.pick(slice(user, user + 1)), request, reach if saves_work else None)
         pieces.append(piece | {"user": piece["user"] + user})
     joined = {name: np.concatenate([piece[name] for piece in pieces]) for name in columns}
     order = np.argsort(joined["user"], kind="stable")

@@ -11,35 +11,33 @@ from multicrit.predictors.picks import Picks
 _CANDIDATES_A_PLACE = 2
 _STEERED_CANDIDATES_A_PLACE = 15
 _FEWEST_PLACES = 10  # so that a shorter list is the head of the usual one
-_STEERING = 3.5  # log-odds for a usual contrast; doubling one of four weights applies 0.15 of it
+_STEERING = 5.0  # doubling one of four weights then doubles the score for each standard deviation, about
+_SURVEYED_ITEMS = 50
+_LEAST_SPREAD = 0.01  # of the scale
 _SURVEYED_USERS = 200
 
 
 class PickedLists(Method):
     """The list side of a method whose `estimate` gives "p_like". Call this class's `fit` once `estimate` works.
 
-    score = P(pick) × p_like. The caller's weights multiply its odds by exp(_STEERING × shift / contrast), where the
-    contrast is how far one criterion usually departs from the others among a user's candidates. So a weight steers as
-    firmly where the criteria nearly coincide as where they differ widely.
+    score = P(pick) × p_like. The caller's weights multiply it by exp(shift), which grows with the criteria that were
+    raised above the lowest weight. It falls with none, so no item gains by being worse on the others.
     """
 
     def fit(self, table: Table, seed: int) -> None:
         self.picks_ = Picks()
         self.picks_.fit(table, seed)
-        self.usual_criteria_, self.contrast_ = self._survey_criteria(table)
+        self.usual_criteria_, self.criteria_spread_ = self._survey_criteria(table)
 
-    def _survey_criteria(self, table: Table) -> tuple[Array, float]:
-        """Each predicted criterion's mean among some users' candidates, and the contrast, on the overall's scale."""
-        if table.n_criteria < 2:
-            return np.zeros(table.n_criteria), 1.0
+    def _survey_criteria(self, table: Table) -> tuple[Array, Array]:
+        """Each predicted criterion's mean over some users' candidates, and its standard deviation within one user's."""
         users = np.flatnonzero(table.user_count)
         users = np.append(users[:: len(users) // _SURVEYED_USERS + 1], -1).astype(np.int32)
-        pairs, _ = self.picks_.best(table, table.profiles(users), 50, table.item_count > 0)
-        criteria = table.on_overall_scale(self.estimate(table, pairs).values[:, 1:])
-        leads = (criteria - criteria.mean(axis=1, keepdims=True)) * table.n_criteria / (table.n_criteria - 1)
-        steps = np.diff(leads, axis=0)[np.diff(pairs.who) == 0]
-        contrast = np.sqrt(np.square(steps).sum() / max(2 * steps.size, 1))
-        return criteria.mean(axis=0), max(float(contrast), float(table.span[0]) / 500)
+        pairs, _ = self.picks_.best(table, table.profiles(users), _SURVEYED_ITEMS, table.item_count > 0)
+        criteria = self.estimate(table, pairs).values[:, 1:]
+        steps = np.diff(criteria, axis=0)[np.diff(pairs.who) == 0]
+        spread = np.sqrt(np.square(steps).sum(axis=0) / max(2 * len(steps), 1))
+        return criteria.mean(axis=0), np.maximum(spread, _LEAST_SPREAD * table.span[1:])
 
     def update(self, table: Table, change: Change) -> None:
         self.picks_.update(table, change)
@@ -53,9 +51,15 @@ class PickedLists(Method):
     def shortlist(self, table: Table, profiles: Profiles, request: Request) -> tuple[Pairs, Array]:
         return self.picks_.best(table, profiles, self.shortlist_size(request) or 0, request.allowed)
 
-    def shift(self, table: Table, estimate: Estimate, tilt: Array) -> Array:
-        """Without the part that all items share, which would only drive the scores to 0 or 1."""
-        return super().shift(table, estimate, tilt) - self.usual_criteria_ @ tilt
+    def shift(self, table: Table, estimate: Estimate, request: Request) -> Array | float:
+        """In standard deviations, so that a weight steers as firmly however little the items differ."""
+        if request.tilt is None or request.by_rating:
+            return super().shift(table, estimate, request)
+        raised = request.tilt - request.tilt.min()
+        strength = _STEERING * request.tilt.clip(0).sum() / (raised.sum() or 1)
+        return ((estimate.values[:, 1:] - self.usual_criteria_) * (strength * raised / self.criteria_spread_)).sum(
+            axis=1
+        )
 
     def score(
         self, table: Table, pairs: Pairs, estimate: Estimate, shift: Array | float, by_rating: bool, prior: Array | None
@@ -65,8 +69,9 @@ class PickedLists(Method):
         chance = (self.picks_.chance(table, pairs) if prior is None else prior) * estimate.extras["p_like"]
         if not isinstance(shift, np.ndarray):
             return chance
-        steered = chance * np.exp((shift * (_STEERING / self.contrast_)).clip(-30, 30))
-        return steered / (steered + 1 - chance)
+        # Near the product itself while that is small, and below 1 without ever rounding to a tie.
+        steered = np.logaddexp(0, np.log(chance) + shift)
+        return steered / (1 + steered)
 
     def similarity(self, table: Table, item: int) -> Array:
         return self.picks_.similarity(table, item)

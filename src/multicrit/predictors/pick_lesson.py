@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from multicrit.algorithms import votes
-from multicrit.algorithms.pick_rate import BASE, KNOTS, SIGNALS, knot_shares
+from multicrit.algorithms.pick_rate import BASE, BOND, KNOTS, LIFT, PULL, SIGNALS, VOTE, knot_shares
 from multicrit.compute import Array, in_parallel
-from multicrit.data.table import Pairs, Table, packed_rows
+from multicrit.data.table import Change, Pairs, Table, packed_rows
 from multicrit.predictors.pick_signals import PickSignals
 
 USUAL_WEIGHTS = np.tile([-1.0, 1.0, 1.0, 0.0, 0.5, 0.5, 0.5, 1.5, 0.2, 0.5], (len(KNOTS), 1))
+# More votes or stronger links never count against an item, however rare such cases were in the lesson.
+_FLOOR = np.tile(np.where(np.isin(range(SIGNALS), [LIFT, VOTE, PULL, BOND]), 0, -np.inf), len(KNOTS))
 _PULL_TO_USUAL = 0.1
 _PULL_TO_NEXT_KNOT = 1.5
 _USERS = 4000
@@ -32,17 +34,14 @@ class Lesson(NamedTuple):
     exposure: Array  # (users, offers): how many weighted chances each offer stands for
 
 
-def learn_weights(table: Table, seed: int) -> Array:
-    """The weights (knots, SIGNALS) for this table."""
-    random = np.random.default_rng(seed)
-    rest, picks = _hold_out(table, random)
-    users = len(picks.profiles.code)
+def learn_weights(rest: Table, signals: PickSignals, held: Change, random: np.random.Generator) -> Array:
+    """The weights (knots, SIGNALS) with which signals that were fitted to `rest` best foretell the held-out reviews."""
+    users, picks = len(held.users), rest.pairs(held.user, held.item)
     if not users:
         return USUAL_WEIGHTS.copy()
-    signals = PickSignals()
-    signals.fit(rest, seed)
-    share = table.item_count / table.item_count.sum()
-    tail = random.choice(table.n_items, (users, _TAIL), p=share).astype(np.int32)
+    counts = rest.item_count + np.bincount(held.item, minlength=rest.n_items)
+    share = counts / counts.sum()
+    tail = random.choice(rest.n_items, (users, _TAIL), p=share).astype(np.int32)
 
     def lesson(first: int, last: int) -> Lesson:
         own = picks.take(slice(*np.searchsorted(picks.who, [first, last])))
@@ -52,8 +51,8 @@ def learn_weights(table: Table, seed: int) -> Array:
     return regress(Lesson(*map(np.concatenate, zip(*in_parallel(lesson, users, _USERS_A_BLOCK), strict=True))))
 
 
-def _hold_out(table: Table, random: np.random.Generator) -> tuple[Table, Pairs]:
-    """The table without a share of the reviews of some users, who keep at least one; and those reviews."""
+def hold_out(table: Table, random: np.random.Generator) -> tuple[Table, Change]:
+    """The table without a share of some users' reviews, never their last; and those reviews, as additions."""
     users = np.sort(random.permutation(np.flatnonzero(table.user_count > 1))[:_USERS])
     rows, counts = table.by_user.pick(users), table.user_count[users]
     who, position = rows.entries()
@@ -61,12 +60,12 @@ def _hold_out(table: Table, random: np.random.Generator) -> tuple[Table, Pairs]:
     held = np.sort(shuffled[position - rows.start[who] < np.round(counts * _HELD_SHARE).clip(1, _MOST_HELD)[who]])
     user, position = table.by_user.entries()
     is_held = np.isin(position, held)
-    held_pairs = user[is_held], table.by_user.other[position[is_held]]
+    item, values = table.by_user.other[position[is_held]], table.by_user.values[position[is_held]]
+    additions = Change(user[is_held], item, np.full_like(values, np.nan), values, users, np.unique(item))
     lengths, position = np.bincount(user[~is_held], minlength=table.n_users), position[~is_held]
     by_user = packed_rows(lengths, table.by_user.other[position], table.by_user.values.take(position, axis=0))
     del user, position
-    rest = Table(by_user, table.n_items, table.scales)
-    return rest, rest.pairs(*held_pairs)
+    return Table(by_user, table.n_items, table.scales), additions
 
 
 def _lesson(rest: Table, signals: PickSignals, picks: Pairs, tail: Array, share: Array) -> Lesson:
@@ -94,7 +93,7 @@ def _lesson(rest: Table, signals: PickSignals, picks: Pairs, tail: Array, share:
 
 
 def regress(lesson: Lesson) -> Array:
-    """Poisson regression by Newton's method, pulled toward the usual weights, which is all that tiny data has."""
+    """Poisson regression by projected Newton steps, pulled toward the usual weights, which is all tiny data has."""
     shares, offered = lesson.shares.astype(float), lesson.offered.astype(float)
     picked = (shares.T @ lesson.picked).ravel()
     steps = np.diff(np.eye(len(KNOTS)), axis=0)
@@ -110,15 +109,26 @@ def regress(lesson: Lesson) -> Array:
     weights = USUAL_WEIGHTS.flatten()
     rates, loss = rates_and_loss(weights)
     for _ in range(50):
-        moments = (offered * rates[:, :, None]).transpose(
-            0, 2, 1
-        ) @ offered  # BASE is 1, so its row holds Σ rate × signal
+        # Each user's Σ rate × signal × signal. The signal BASE is 1, so its row is Σ rate × signal.
+        moments = (offered * rates[:, :, None]).transpose(0, 2, 1) @ offered
         slope = picked - (shares.T @ moments[:, BASE]).ravel() - prior @ (weights - USUAL_WEIGHTS.ravel())
-        curvature = (knot_pairs.T @ moments.reshape(len(shares), -1)).reshape(len(KNOTS), len(KNOTS), SIGNALS, SIGNALS)
-        step = np.linalg.solve(curvature.transpose(0, 2, 1, 3).reshape(prior.shape) + prior, slope)
+        blocks = (knot_pairs.T @ moments.reshape(len(shares), -1)).reshape(len(KNOTS), len(KNOTS), SIGNALS, SIGNALS)
+        curvature = blocks.transpose(0, 2, 1, 3).reshape(prior.shape) + prior
+        step = _newton_step(curvature, slope, at_floor=weights <= _FLOOR)
         if slope @ step < 0.05:
             break
-        while (tried := rates_and_loss(weights + step))[1] > loss:
+        while (tried := rates_and_loss(np.maximum(weights + step, _FLOOR)))[1] > loss:
             step /= 2
-        weights, (rates, loss) = weights + step, tried
+        weights, (rates, loss) = np.maximum(weights + step, _FLOOR), tried
     return weights.reshape(-1, SIGNALS)
+
+
+def _newton_step(curvature: Array, slope: Array, at_floor: Array) -> Array:
+    """The step, with each weight held still that is at its floor and would go lower."""
+    free = ~(at_floor & (slope < 0))
+    while True:
+        step = np.zeros_like(slope)
+        step[free] = np.linalg.solve(curvature[free][:, free], slope[free])
+        if not (sinking := at_floor & (step < 0)).any():
+            return step
+        free &= ~sinking

@@ -8,7 +8,8 @@ from multicrit.compute import Array
 from multicrit.data.table import Change, Rows, Table
 from multicrit.parts import Part
 
-_RARE = 20  # an item with more raters keeps its direction until the next fit, and its links unless it loses a review
+_RARE = 20  # up to this many raters, an item's direction and links follow every review
+_SETTLED = 1024  # up to this many, they are renewed whenever its reviews double
 _REVIEWS_A_BLOCK = 1 << 18
 
 
@@ -47,16 +48,27 @@ class PickSignals(Part):
         before, after = np.where(given, both, 0)
         counts = table.item_count[change.items]
         np.add.at(self.praise_, change.item, after - before)
-        self.praise_[change.items[counts == 0]] = 0
+        for learnt in (self.praise_, self.firmness_):
+            learnt[change.items[counts == 0]] = 0
         self.reviews_ += int(exists.sum() - existed.sum())
         self.user_weight_[change.users] = votes.user_weights(table.user_count[change.users])
         self.item_weight_[change.items] = votes.item_weights(counts)
-        rare = (existed != exists) & (table.item_count[change.item] <= _RARE)
-        if rare.any():
-            directions.fold_in(table.by_user, table.by_item, _distinct(change.item[rare]), self.directions_)
+        self._renew_items(table, change.items, np.searchsorted(change.items, change.item), existed, exists)
+
+    def _renew_items(self, table: Table, items: Array, place: Array, existed: Array, exists: Array) -> None:
+        """`place` gives each changed review's position among the `items`."""
+        gained, lost = (
+            np.bincount(place[kind], minlength=len(items)) for kind in (exists & ~existed, existed & ~exists)
+        )
+        now = table.item_count[items]
+        before = now - gained + lost
+        doubled = (np.frexp(now)[1] > np.frexp(before)[1]) & (before < _SETTLED)
+        moved = doubled | ((gained + lost > 0) & (now <= _RARE))
+        if moved.any():
+            directions.fold_in(table.by_user, table.by_item, items[moved].astype(np.int32), self.directions_)
         # A link may rest on one user alone, so none may outlive a deleted review.
-        if (stale := rare | (existed & ~exists)).any():
-            links.relink(self.graph(table), self.unit_, _distinct(change.item[stale]), self._links())
+        if (stale := moved | (lost > 0)).any():
+            links.relink(self.graph(table), self.unit_, items[stale].astype(np.int32), self._links())
 
     def graph(self, table: Table) -> votes.Graph:
         return votes.Graph(table.by_user, table.by_item, self.user_weight_, self.item_weight_, table.span)
@@ -75,10 +87,6 @@ class PickSignals(Part):
             vote = votes.votes_for(self.graph(table), rows, bounds, item)
         seen = kept_tally("items", table.n_items).totals
         return pick_rate.signals(self.catalogue(table), rows, bounds, item, vote, seen)
-
-
-def _distinct(items: Array) -> Array:
-    return np.unique(items).astype(np.int32)
 
 
 def _mean_rating(table: Table, values: Array) -> Array:

@@ -6,10 +6,11 @@ from multicrit.algorithms import directions, pick_rate, votes
 from multicrit.compute import Array, one_blas_thread
 from multicrit.data.table import Change, Pairs, Profiles, Rows, Table
 from multicrit.parts import Names, Notes, Part
-from multicrit.predictors.pick_lesson import learn_weights
+from multicrit.predictors.pick_lesson import hold_out, learn_weights
 from multicrit.predictors.pick_signals import PickSignals
 
 _SPARE_CANDIDATES = 60
+_FOLDED_SHARE = 0.005  # so few held-out reviews are folded back in, which saves large data a second fit
 _DRIVERS_SHOWN = 10
 
 
@@ -23,9 +24,15 @@ class Picks(Part):
 
     def fit(self, table: Table, seed: int) -> None:
         with one_blas_thread():
-            self.weights_ = learn_weights(table, seed)
+            random = np.random.default_rng(seed)
+            rest, held = hold_out(table, random)
             self.signals_ = PickSignals()
-            self.signals_.fit(table, seed)
+            self.signals_.fit(rest, seed)
+            self.weights_ = learn_weights(rest, self.signals_, held, random)
+            if len(held.item) > _FOLDED_SHARE * table.item_count.sum():
+                self.signals_.fit(table, seed)
+            else:
+                self.signals_.update(table, held)
 
     def update(self, table: Table, change: Change) -> None:
         self.signals_.update(table, change)
