@@ -167,6 +167,10 @@ def test_pandas_oddities():
     assert rows(frame) == rows(frame.set_index(["user", "item"])) == expected
 
 
+def test_a_file_written_from_float_ids_gives_the_frame_s_ids(file):
+    assert rows(file("user,item,overall\n10.0,1.0,4\n1.0,1.5,2\n")) == [("10", "1.0", 4), ("1", "1.5", 2)]
+
+
 def test_float_ids_that_have_lost_digits_are_refused():
     with pytest.raises(mc.MulticritError, match=r"row 2.*lost digits"):
         rows(pl.DataFrame({"user": [1.0, 2.0**53], "item": 1, "overall": 4}))
@@ -197,6 +201,7 @@ REFUSED = {
     "as a spreadsheet": zipped(**{"xl/workbook.xml": "?"}),
     "line 5: it is longer than the limit": CSV + "x" * (MAX_LINE_BYTES + 1),
     "unpacks past the limit": bz2.compress(b"\n" * (20 << 20)),
+    "reaches to XFD1048576": zipped(**{"xl/worksheets/sheet1.xml": '<dimension ref="A1:XFD1048576"/>'}),
     "past the limit of 4,096": "a," * 5000,
 }
 

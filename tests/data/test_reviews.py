@@ -45,6 +45,12 @@ def test_both_the_model_s_names_and_the_source_s(file, schema, source):
     np.testing.assert_equal(contents(reviews), (["7"], ["10"], np.array([[2, 9, 5, NAN]])))
 
 
+def test_pairs_and_rows_to_complete_may_have_any_overall_columns(schema):
+    rows = [{"user": 1, "item": 10, "rating": 2, "stars": 2, "Food": 9}]
+    assert read_reviews(rows, schema, "pairs").item.to_list() == [10]
+    np.testing.assert_equal(read_reviews(rows, schema, "complete").values, [[NAN, 9, NAN, NAN]])
+
+
 def test_grades_are_remembered(file):
     schema = mc.read_ratings(file("user,item,overall,story\n1,1,A,B-\n")).schema
     for overall in ("C", 6):

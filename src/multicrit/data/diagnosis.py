@@ -140,7 +140,7 @@ def _split_ids(ratings: Ratings) -> list[str]:
         labels = ids.labels
         if len(rounded := labels.filter(labels.str.contains(_ROUNDED_ID))):
             sentences.append(f"A spreadsheet has rounded {side} ids such as {rounded[0]!r}. Export them again as text.")
-        plain = labels.str.to_lowercase().str.replace(r"^0*(\d+?)(\.0+)?$", "$1")
+        plain = labels.str.to_lowercase().str.replace_all("’", "'").str.replace(r"^0*(\d+?)(\.0+)?$", "$1")
         if (doubled := plain.is_duplicated()).any():
             first, second = labels.filter(plain == plain.filter(doubled)[0]).head(2)
             sentences.append(f"{first!r} and {second!r} count as two {side}s. If they are one, spell them alike.")

@@ -41,6 +41,11 @@ def id_texts(ids: pl.Series) -> pl.Series:
     return pl.Series(ids.name, [None if value is None else id_text(value) for value in ids], pl.String)
 
 
+def written_from_floats(texts: pl.Series) -> bool:
+    """Whether a file's ids all end in .0, as whole numbers do that a program held as floats."""
+    return texts.dtype == pl.String and all(one.str.contains(r"^\d{1,15}\.0$").all() for one in (texts[:1], texts))
+
+
 class Ids:
     """The ids of one side. A code is a position in `labels`, and never changes."""
 

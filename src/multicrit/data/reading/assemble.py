@@ -7,7 +7,7 @@ import numpy as np
 
 from multicrit.data import names
 from multicrit.data.cells import Spelling
-from multicrit.data.ids import Ids
+from multicrit.data.ids import Ids, written_from_floats
 from multicrit.data.options import Options, flag, is_none
 from multicrit.data.ratings import Ratings, Schema
 from multicrit.data.reading.columns import Roles, find_roles
@@ -38,6 +38,7 @@ def assemble(sheet: Sheet, options: Options) -> Ratings:
     faults = Faults(sheet, options.skip_bad_rows, excused=rated.unrated())
     report = Report(sheet.source, left=left, unrated=int(np.count_nonzero(faults.dropped)))
     (users, user), (items, item) = faults.coded_ids(roles.user, roles.item)
+    users, items = (_whole_numbers(ids, sheet, side, report) for side, ids in (("user", users), ("item", items)))
     rated.check(faults)
     if faults.dropped.all():
         raise MulticritError(f"{sheet.source} has no row left. {' '.join(faults.notes())}")
@@ -66,6 +67,14 @@ def assemble(sheet: Sheet, options: Options) -> Ratings:
         (users, user), (items, item) = users.only(user), items.only(item)
         time = None if time is None else time[~faults.dropped]
     return Ratings(schema, users, items, user, item, values, time, sheet.library or "polars", report)
+
+
+def _whole_numbers(ids: Ids, sheet: Sheet, side: str, report: Report) -> Ids:
+    """A file that was written from a frame must give that frame's ids."""
+    if sheet.library or ids.labels[-1] == "" or not written_from_floats(ids.labels[int(ids.labels[0] == "") :]):
+        return ids
+    report.notes.append(f"Every {side} id ends in .0, which was dropped.")
+    return Ids(ids.labels.str.strip_suffix(".0"))
 
 
 def _compact(array: np.ndarray, keep: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from multicrit.data.cells import Spelling
+from multicrit.data.ids import written_from_floats
 from multicrit.data.options import Options, flag
 from multicrit.data.ratings import Ratings, Reviews, Schema
 from multicrit.data.reading.columns import Roles
@@ -109,10 +110,9 @@ def _from_sheet(source: Any, schema: Schema, purpose: Purpose, options: Options)
 
 
 def _ids(faults: Faults, at: int, side: str, schema: Schema) -> pl.Series:
-    """A file whose ids all end in .0 was written from floats, if none of the model's ids has a point."""
+    """7.0 stands for 7 only if none of the model's ids has a point."""
     ids = faults.ids(at)
-    in_a_file = faults.sheet.library is None and ids.dtype == pl.String
-    if in_a_file and side in schema.reading.get("whole_ids", ()) and ids.str.contains(r"^\d{1,15}\.0$").all():
+    if faults.sheet.library is None and side in schema.reading.get("whole_ids", ()) and written_from_floats(ids):
         return ids.str.strip_suffix(".0")
     return ids
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from multicrit.data import names
-from multicrit.data.ids import id_texts
+from multicrit.data.ids import id_texts, written_from_floats
 from multicrit.data.options import Options
 from multicrit.data.sources.opening import open_sheet
 from multicrit.data.sources.sheet import Sheet
@@ -15,6 +15,7 @@ def read_titles(source: Any) -> dict[str, str]:
     """Item titles by id, from columns with the usual names, or else from the only two."""
     sheet = open_sheet(source, Options(criteria=_USUAL_NAMES))
     item, title = (id_texts(sheet.columns[at]) for at in _find_columns(sheet))
+    item = item.str.strip_suffix(".0") if sheet.library is None and written_from_floats(item) else item
     titles = {one: " ".join(text.split()) for one, text in zip(item, title, strict=True) if one and text}
     if not titles:
         raise sheet.refusal("has no row with both an id and a title.")

@@ -18,6 +18,7 @@ from multicrit.errors import MulticritError
 MAX_UNPACKED_BYTES = 8 << 30
 # Ratings shrink by a factor of 5 to 50. Past this one, a file is made to fill the memory.
 _MAX_SHRINKAGE = 500
+_MAX_CELLS = 200_000_000
 _CHUNK_BYTES = _MAPPED_BYTES = 1 << 24
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\0": lzma.open}
 
@@ -74,10 +75,24 @@ def _unzip(source: str, data: bytes, limit: int) -> bytes:
         raise MulticritError(f"{source} is a model file, and a file of ratings is needed here.")
     if "mimetype" in files or any(name.startswith("xl/") for name in files):
         _check_size(source, sum(entry.file_size for entry in archive.infolist()), limit)
+        for name in files:
+            if name.startswith("xl/worksheets/"):
+                _check_extent(source, archive.open(name).read(4096))
         return data
     if len(files) != 1:
         raise MulticritError(f"{source} holds {len(files)} files. Unpack it, and give the one with the ratings.")
     return _drain(source, archive.open(files[0]), limit)
+
+
+def _check_extent(source: str, start_of_sheet: bytes) -> None:
+    """A sheet is loaded as a full grid, so one far cell could take all the memory."""
+    if corner := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', start_of_sheet):
+        columns = sum((letter - ord("A") + 1) * 26**at for at, letter in enumerate(reversed(corner[1])))
+        if columns * int(corner[2]) > _MAX_CELLS:
+            raise MulticritError(
+                f"{source} has a sheet that reaches to {(corner[1] + corner[2]).decode()}, past the limit of "
+                f"{_MAX_CELLS:,} cells. Delete its far rows and columns, or save the table as CSV."
+            )
 
 
 def _drain(source: str, stream: Any, limit: int) -> bytes:
