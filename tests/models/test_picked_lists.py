@@ -82,10 +82,12 @@ def test_a_newcomer_gets_items_that_are_popular_and_well_rated(model, data):
 
 
 def test_a_history_gives_the_list_that_an_update_would(model, data):
-    history = data.filter(user=5).with_columns(user=pl.lit(9999))
-    visitor, updated = model.recommend(9999, history=history), copy.deepcopy(model).update(history).recommend(9999)
-    assert share_in_common(visitor, updated) >= 0.8
-    assert share_in_common(visitor, model.recommend(9999)) < share_in_common(visitor, updated)
+    history = data.filter(pl.col("user").is_between(300, 320)).with_columns(pl.col("user") + 9000)
+    visitors = history["user"].unique().sort()
+    listed, updated = model.recommend(visitors, history=history), copy.deepcopy(model).update(history)
+    assert (
+        share_in_common(listed, updated.recommend(visitors)) > 0.8 > share_in_common(listed, model.recommend(visitors))
+    )
 
 
 @pytest.mark.parametrize("raters", [12, 60])

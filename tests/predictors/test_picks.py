@@ -165,6 +165,12 @@ def test_updates_keep_the_counts_and_the_praise_exact(fitted):
     assert (known.item_weight_ == votes.item_weights(table.item_count)).all()
 
 
+def test_a_new_review_leaves_a_fitted_direction_alone(fitted):
+    table, picks = copy.deepcopy(fitted)
+    put(table, picks, 3, np.setdiff1d(np.flatnonzero(table.item_count), items_of(table, 3)), 4)
+    assert (picks.signals_.directions_ == fitted[1].signals_.directions_).all()
+
+
 def test_no_link_outlives_the_only_user_who_made_it():
     """Item 0 is popular, and only user 0 joins it to the items 2 and 3."""
     user, item = np.int32([(user, item) for user in range(50) for item in (0, 1)] + [(0, 2), (0, 3)]).T.copy()

@@ -20,8 +20,8 @@ NEIGHBOURS = 400
 VISITS = 8000  # reviews read in search of neighbours
 LONGEST_ROW = 2000  # a user with more reviews is nobody's neighbour
 FEW_RATERS = 32  # ratings are compared only on items this rare, where it costs little
-AGREEMENT = 3.0  # the bonus for identical ratings
-HALF_AGREEMENT = 0.02  # the mean difference, as a share of the scales, that halves the bonus
+AGREEMENT = 6.0  # the bonus for identical ratings
+HALF_AGREEMENT = 0.005  # the mean difference, as a share of the scales, that halves the bonus
 
 
 class Graph(NamedTuple):

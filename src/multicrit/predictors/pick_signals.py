@@ -8,7 +8,8 @@ from multicrit.compute import Array
 from multicrit.data.table import Change, Rows, Table
 from multicrit.parts import Part
 
-_RARE = 20  # up to this many raters, an item's direction and links follow every review
+_TELLING = 4  # with so few raters left, an item's direction would tell of one who has gone
+_RARE = 20  # up to this many raters, an item's links follow every review
 _SETTLED = 1024  # up to this many, they are renewed whenever its reviews double
 _REVIEWS_A_BLOCK = 1 << 18
 
@@ -64,8 +65,9 @@ class PickSignals(Part):
         before = now - gained + lost
         doubled = (np.frexp(now)[1] > np.frexp(before)[1]) & (before < _SETTLED)
         moved = doubled | ((gained + lost > 0) & (now <= _RARE))
-        if moved.any():
-            directions.fold_in(table.by_user, table.by_item, items[moved].astype(np.int32), self.directions_)
+        # A fitted direction is better than a folded one, even when it is out of date.
+        if (folded := (moved & (self.firmness_[items] == 0)) | ((lost > 0) & (now <= _TELLING))).any():
+            directions.fold_in(table.by_user, table.by_item, items[folded].astype(np.int32), self.directions_)
         # A link may rest on one user alone, so none may outlive a deleted review.
         if (stale := moved | (lost > 0)).any():
             links.relink(self.graph(table), self.unit_, items[stale].astype(np.int32), self._links())
