@@ -50,6 +50,10 @@ def test_what_is_not_a_criterion(reviews):
         "room_id": ("an id", random.integers(1, 6, length)),
         "nights": ("a count", random.integers(1, 6, length)),
         "helpful": ("a count", random.geometric(0.45, length) - 1),
+        "useful": ("a count", random.integers(0, 5, length)),
+        "complaints": ("a count", random.poisson(0.7, length)),
+        "stay": ("a count", random.geometric(0.6, length)),
+        "line": ("a row number", np.arange(length)),
         "verified": ("a 0/1 flag", random.integers(0, 2, length)),
         "returning": ("a 0/1 flag", random.random(length) < 0.5),
         "price": ("numbers from 50 to 449", np.arange(length) + 50),
@@ -70,6 +74,11 @@ def test_what_is_a_criterion(reviews):
         time=pl.col("service"), price="value", aroma=pl.col("value") * 2, taste_score=pl.col("value") * 20, spa=rare
     )
     assert mc.read_ratings(frame).criteria == ("service", "value", "time", "price", "aroma", "taste_score", "spa")
+
+
+def test_another_scale_is_a_criterion_where_it_follows_the_overall_rating(reviews):
+    grades = pl.col("value").replace_strict(dict(enumerate("FDCBA", 1)))
+    assert mc.read_ratings(reviews.with_columns(pl.col("service") * 20, value=grades)).criteria == ("service", "value")
 
 
 def test_one_notice_says_what_was_used_and_left(reviews, caplog):

@@ -76,6 +76,11 @@ def test_a_mark_that_only_the_overall_rating_has(file):
         mc.read_ratings(path)
 
 
+def test_many_zeros_everywhere_are_pointed_out(file):
+    cells = [0] * 40 + USUAL
+    assert "--missing" in mc.read_ratings(file(table(overall=cells, food=cells))).report.notes[0]
+
+
 def test_a_criterion_that_most_skipped_under_a_mark_of_its_own(file):
     path = file(table(overall=USUAL, spa=[1, 2, 3, *["not used"] * 97]))
     with pytest.raises(mc.MulticritError, match=r"line 5: 'spa' is 'not used'.*--missing"):

@@ -42,7 +42,8 @@ BARE_NOUN = 4  # the ranks of user and item from here on are names without "id"
 _NOT_RATINGS = {
     "an id": _set("id ids uuid guid idx index unnamed zip zipcode postcode isbn asin sku"),
     "a count": _set(
-        "count counts num number nr votes likes dislikes upvotes downvotes nights visits reviews adults children"
+        "count counts num number nr votes likes dislikes upvotes downvotes nights visits reviews "
+        "adults children guests party"
     ),
     "a date": _set("date timestamp datetime year month day weekday hour"),
     "a category": _set("type kind category class group segment code status country region language"),
@@ -146,6 +147,11 @@ def surest(role: str, names: Sequence[str], among: Sequence[int]) -> list[int]:
 
 def says_rating(name: str) -> bool:
     return not set(_SCORES).isdisjoint(words(name))
+
+
+def may_count(name: str) -> bool:
+    """Whether the name is that of readers' votes on a review, though it could also be a criterion's."""
+    return not _set("helpful useful funny cool thumbs views photos comments replies").isdisjoint(words(name))
 
 
 def not_a_rating(name: str) -> str | None:

@@ -54,7 +54,11 @@ def find_roles(sheet: Sheet, options: Options, needed: Collection[str], reserved
 def _is_small(sheet: Sheet, at: int) -> bool:
     """A column called time may also be a criterion, or a count of minutes."""
     tally = Spelling().read(sheet.columns[at].head(200)).tally
-    return tally.total > tally.unreadable and tally.levels[-1] <= 100 and len(tally.levels) <= min(20, tally.total / 2)
+    return (
+        tally.total > tally.unreadable
+        and tally.levels[-1] <= 100
+        and 4 <= len(tally.levels) <= min(20, tally.total / 2)
+    )
 
 
 def _lacking(sheet: Sheet, roles: list[str]) -> MulticritError:

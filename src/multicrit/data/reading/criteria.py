@@ -77,7 +77,8 @@ class _Judge:
 
     def _is_text(self, at: int, numbers: Numbers, tally: Tally) -> bool:
         # Bare letters beside a numeric overall rating are more often classes or sexes than grades.
-        if numbers.words and not (self.has_levels or self.graded or any(len(word) > 1 for word in numbers.words)):
+        clearly_grades = any(len(word) > 1 for word in numbers.words) or numbers.words >= set("abcf")
+        if numbers.words and not (self.has_levels or self.graded or clearly_grades):
             return True
         if tally.unreadable <= tally.total:
             return False
@@ -90,13 +91,28 @@ class _Judge:
         binary = np.isin(tally.levels, (0, 1)).all() and (low == 0 or tally.total >= _ENOUGH_ROWS)
         if (binary or self.sheet.columns[at].dtype == pl.Boolean) and (overall_top is None or overall_top > 1):
             return "a 0/1 flag"
+        consecutive = low in (0, 1) and high - low + 1 == len(tally.levels) == len(self.sheet)
+        if consecutive and len(self.sheet) > (20 if at else 3):
+            return "a row number"
         top = 100 if overall_top is None or names.says_rating(self.sheet.names[at]) else 1.5 * overall_top
-        if max(high, -low) > max(top, self.highest, 20 if low >= 1 and _is_dense(tally) else 10):
-            return f"numbers from {shown(low)} to {shown(high)}"
-        mostly_zero = low == 0 and tally.counts[0] > tally.total / 3 and tally.total >= _ENOUGH_ROWS
-        if mostly_zero and overall_top is not None and high > overall_top and tally.counts[1] > 3 * tally.counts[-1]:
-            return "a count"
+        if max(high, -low) > max(top, self.highest, 20 if low >= 1 and not _fades(tally) else 10):
+            follows = max(high, -low) <= 100 and self._agreement(at) > 0.5
+            return None if follows else f"numbers from {shown(low)} to {shown(high)}"
+        # On the overall rating's own scale, a column that fades is just an aspect that people dislike.
+        if overall_top is not None and (low == 0 < self.overall.levels[0] or high > overall_top):
+            fades = tally.total >= _ENOUGH_ROWS and _fades(tally) and abs(self._agreement(at)) < 0.3
+            return "a count" if fades or (low == 0 and names.may_count(self.sheet.names[at])) else None
         return None
+
+    def _agreement(self, at: int) -> float:
+        """The correlation with the overall rating, leaving out zeros, which may mean not rated; 0 if it is unknown."""
+        if self.roles.overall is None:
+            return 0
+        heads = (self.sheet.columns[one].head(_SAMPLE_ROWS) for one in (at, self.roles.overall))
+        ours, overall = (self.spelling.read(head).values for head in heads)
+        both = np.isfinite(ours) & np.isfinite(overall) & (ours != 0)
+        rows = pl.DataFrame({"ours": ours[both], "overall": overall[both]})
+        return rows.select(pl.corr("ours", "overall").fill_nan(0)).item() if len(rows) >= _ENOUGH_ROWS else 0
 
     def _fact_about(self, at: int) -> str | None:
         """A hotel's own stars, or a user's age group, is the same in each of their reviews."""
@@ -118,9 +134,13 @@ class _Judge:
         return len(rows) - distinct >= _ENOUGH_ROWS and rows.n_unique() == distinct and rows["value"].n_unique() > 1
 
 
-def _is_dense(tally: Tally) -> bool:
-    """Ratings up to 20 have most of their weight well above 1, where a counter has it at the bottom."""
-    return bool(np.average(tally.levels, weights=tally.counts) > 0.4 * tally.levels[-1])
+def _fades(tally: Tally) -> bool:
+    """A counter has most of its weight at the bottom and a thin tail. Ratings do not, even apart from their zeros."""
+    rated = tally.where(tally.levels > 0)
+    if len(rated.levels) < 3:
+        return False
+    mean = np.average(rated.levels - rated.levels[0], weights=rated.counts)
+    return bool(mean < 0.35 * (rated.levels[-1] - rated.levels[0]) and 4 * rated.counts[-1] < rated.counts.max())
 
 
 def result_names(source: str, criteria: Sequence[str]) -> tuple[str, ...]:

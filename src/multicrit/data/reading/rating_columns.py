@@ -141,6 +141,12 @@ class RatingColumns:
                 scales.append(Scale(0, 0, None, at in self.reversed))
         return tuple(scales)
 
+    def _starts_oddly(self, tally: Tally) -> bool:
+        """At 0 or -1, with no overall rating to check that against, or with more of it than of the next level."""
+        if len(tally.levels) < 4 or tally.levels[0] not in (0, -1):
+            return False
+        return self.roles.overall is None or bool(tally.counts[0] > max(10, 1.5 * tally.counts[1]))
+
     def notes(self, called: Sequence[str]) -> list[str]:
         notes = ["The overall rating is the mean of the criteria."] if self.roles.overall is None else []
         for at, name in zip(list(self.tally)[self.roles.overall is not None :], called, strict=True):
@@ -148,7 +154,7 @@ class RatingColumns:
                 notes.append(f"The criterion {self.sheet.names[at]!r} is called {name!r} in results.")
             if not self.tally[at].total:
                 notes.append(f"Nobody has rated {name!r}, so its predictions mean nothing.")
-            elif self.roles.overall is None and at not in self.ends and self.tally[at].levels[0] in (0, -1):
+            elif at not in self.ends and self._starts_oddly(self.tally[at]):
                 notes.append(
                     f"{name!r} starts at {shown(self.tally[at].levels[0])}. If that means not rated, pass --missing."
                 )
