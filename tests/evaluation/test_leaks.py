@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 import multicrit as mc
 from multicrit.evaluation import scoring
+from multicrit.evaluation.compare import compare
 from multicrit.evaluation.splits import Splitting
 from multicrit.models.baselines import Bias
 from multicrit.models.registry import MODELS
@@ -84,10 +85,11 @@ def test_a_model_that_was_fitted_on_everything_is_fitted_afresh_and_left_alone(f
     assert fitted.fitted is state
 
 
-def test_training_rows_are_scored_only_on_request_and_it_shows(frame):
+def test_training_rows_are_scored_only_on_request_and_it_shows(frame, caplog):
     honest, leaky = (mc.evaluate(frame, "rough", score_training_rows=flag) for flag in (False, True))
     assert (honest["scored"][0], leaky["scored"][0]) == ("held-out rows", "training rows")
     assert honest["rows"][0] == leaky["rows"][0] == len(frame)
+    assert caplog.text.count("TRAINING ROWS WERE SCORED") == 1
     assert leaky["rmse"][0] < honest["rmse"][0]
 
 
@@ -95,3 +97,17 @@ def test_changing_held_out_ratings_changes_no_trial(frame):
     plain, changed = (mc.tune(one, "bias", trials=12) for one in (frame, with_other_test_ratings(frame, RATINGS)))
     assert_frame_equal(plain.trials, changed.trials, check_exact=True)
     assert (changed.test["rmse"] > plain.test["rmse"]).all()
+
+
+@pytest.mark.parametrize("way", [{}, {"holdout": 0.3}, {"per_user": 0.3}])
+def test_copies_of_a_test_row_under_other_item_ids_stay_out_of_training(frame, way):
+    twin = frame["item"].mode()[0]
+    listed_thrice = pl.concat(
+        [frame, *(frame.filter(item=twin).with_columns(pl.col("item") + by) for by in (100, 200))]
+    )
+    for train, test in Splitting(**way).splits(mc.read_ratings(listed_thrice)):
+        train, test = (side.with_columns(pl.col("item") % 100) for side in (train.to_polars(), test))
+        assert twin in test["item"]
+        assert twin in train["item"]
+        assert train.join(test, on=["user", "item"]).is_empty()
+    assert "3 pair(s) of items have the same reviews" in compare(listed_thrice, "bias", **way).notices[0]

@@ -93,7 +93,7 @@ def evaluate(
     comparison = compare(ratings, models, k=k or [5], list_users=users, **options)
     if report:
         write_report(comparison, report)
-    header = [str(comparison), *comparison.notices()]
+    header = [str(comparison), *comparison.notices]
     if output.kind == "table":
         tables = [_text(*section[:3]) for section in sections(comparison, ranked(comparison))]
         output.write_text("\n\n".join(["\n".join(map(_wrapped, header)), *tables]))

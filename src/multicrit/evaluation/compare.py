@@ -1,9 +1,11 @@
 """Comparing models in one call."""
 
+import logging
 import os
 from collections.abc import Sequence
 from typing import Any
 
+from multicrit.data.diagnosis import twin_items
 from multicrit.data.frames import to_library
 from multicrit.data.read import read_ratings
 from multicrit.errors import MulticritError
@@ -30,6 +32,8 @@ def evaluate(
     if report is not None:
         check_writable(report)
     comparison = compare(ratings, models, **options)
+    for notice in comparison.notices:
+        logging.getLogger("multicrit").warning("%s", notice)
     if report is not None:
         write_report(comparison, report)
     return to_library(comparison.table(), comparison.ratings.library)
@@ -72,6 +76,7 @@ def compare(
     )
     ratings = read_ratings(ratings, **reading)
     test = None if test is None else read_ratings(test, like=ratings)
+    twins = twin_items(ratings)
     prepared = []
     if core is not None:
         if not isinstance(core, int) or core < 1:
@@ -89,6 +94,7 @@ def compare(
         test=test,
         repeats=repeats,
         score_training_rows=score_training_rows,
+        twins=twins,
         seed=seed,
     )
     return Comparison(ratings, chosen, splitting, scoring, prepared=prepared)

@@ -1,6 +1,7 @@
 """The results of several models on the same test rows."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,7 @@ class Comparison:
         if source not in self.weights:
             self.weights[source] = model.importance()["weight"].to_numpy()
 
+    @cached_property
     def notices(self) -> list[str]:
         """What must be said wherever the figures are shown."""
         found = [LEAK_WARNING] if self.splitting.score_training_rows else []
@@ -66,6 +68,14 @@ class Comparison:
             found.append(f"{self.left_out:,} test rows were left out, because the training rows hold the same pairs.")
         if self.splitting.by_time and self.ratings.time is not None and (undated := np.isnan(self.ratings.time).sum()):
             found.append(f"{undated:,} reviews were left out, because they have no time.")
+        if not self.splitting.score_training_rows and (twins := self.splitting.twins_in(self.ratings)):
+            effect = (
+                "A test row's copy was kept out of training."
+                if self.splitting.test is None
+                else "Training rows may hold copies of the given test rows, which flatters the models."
+            )
+            example = " = ".join(twins[0])
+            found.append(f"{len(twins)} pair(s) of items have the same reviews, such as {example}. {effect}")
         return found
 
     def __str__(self) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from multicrit.data.diagnosis import twin_items
 from multicrit.data.ratings import Ratings
 from multicrit.evaluation.candidates import labelled
 from multicrit.evaluation.comparison import Comparison
@@ -55,7 +56,8 @@ def paper_tables(
     """
     added = ["hosvd-anfis", *more]
     labelled(added, seed)  # a wrong name shows before the long work
-    folds, holdout = Splitting(seed=seed), Splitting(holdout=0.05, repeats=repeats, seed=seed)
+    folds = Splitting(twins=twin_items(ratings), seed=seed)
+    holdout = Splitting(holdout=0.05, repeats=repeats, twins=folds.twins, seed=seed)
     data = {(core, 13): k_core(ratings, core) for core in CORES}
     data |= {(core, 5): to_five_grades(data[core, 13]) for core in CORES}
     runs = [

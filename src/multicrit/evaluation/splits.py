@@ -1,6 +1,6 @@
 """Dividing reviews into training and test rows. A review, with all its ratings, is on one side only.
 
-Which side depends on the ids, the times and the seed: never on a rating, nor on the order of the rows.
+The test rows depend on the ids, the times and the seed: never on a rating, nor on the order of the rows.
 """
 
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from multicrit.compute import Array
+from multicrit.data.diagnosis import twin_items
 from multicrit.data.ratings import Ratings
 from multicrit.errors import MulticritError
 from multicrit.parts import Amount, Seed, Settings, Share
@@ -36,7 +37,8 @@ class Splitting(Settings):
     test      these reviews, less the pairs that the ratings also hold
     repeats   how many times a random split is drawn
 
-    `score_training_rows` leaves the test rows in training; on its own, it scores every row.
+    `score_training_rows` leaves the test rows in training; on its own, it scores every row. `twins` are the pairs of
+    item ids that mean one item, if they were found in more reviews than those that are split.
     """
 
     folds: Annotated[int, 2, 1000] | None = None
@@ -46,6 +48,7 @@ class Splitting(Settings):
     test: Ratings | None = None
     repeats: Annotated[int, 1, 1000] = 1
     score_training_rows: bool = False
+    twins: list[tuple[str, str]] | None = None
     seed: Seed = 0
 
     def __post_init__(self) -> None:
@@ -77,6 +80,10 @@ class Splitting(Settings):
             way = "every review" if self.test is None else "the given test rows"
         return f"{way}, drawn {self.repeats} times" if self.repeats > 1 else way
 
+    def twins_in(self, ratings: Ratings) -> list[tuple[str, str]]:
+        twins = twin_items(ratings) if self.twins is None else self.twins
+        return [pair for pair in twins if ratings.items.codes(pair).min() >= 0]
+
     def splits(self, ratings: Ratings) -> Iterator[Split]:
         if self.test is not None:
             yield Split(ratings, self._given_rows(ratings, self.test))
@@ -87,9 +94,12 @@ class Splitting(Settings):
     def masks(self, ratings: Ratings) -> Iterator[tuple[Array, Array]]:
         """For each split, which reviews are training rows and which are test rows."""
         random = np.random.default_rng(self.seed)
+        twinned, original = _twin_reviews(ratings, self.twins_in(ratings))
         for _ in range(self.repeats):
             for test in self._test_masks(ratings, random):
-                train = ~test | self.score_training_rows
+                train = ~test
+                train[twinned] &= ~np.isin(original, original[test[twinned]])
+                train |= self.score_training_rows
                 if self.by_time and ratings.time is not None:
                     train &= ~np.isnan(ratings.time)  # such a review may be later than the test rows
                 if not test.any() or not train.any():
@@ -125,6 +135,18 @@ class Splitting(Settings):
                 "Every test row is also a training row. Give other rows, or ask for this with --score-training-rows."
             )
         return test.take(~trained).to_polars()
+
+
+def _twin_reviews(ratings: Ratings, twins: list[tuple[str, str]]) -> tuple[Array, Array]:
+    """The reviews of items that are listed under several ids, and for each a number that its copies share."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    items = len(ratings.items)
+    links = ratings.items.codes([item for pair in twins for item in pair]).reshape(-1, 2)
+    _, group = connected_components(coo_array((np.ones(len(links)), tuple(links.T)), (items, items)), directed=False)
+    twinned = np.flatnonzero(np.isin(ratings.item, links))
+    return twinned, ratings.user[twinned] * np.int64(items) + group[ratings.item[twinned]]
 
 
 def _of_each_user(user: Array, place: Array, amount: float) -> Array:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import polars as pl
 
+from multicrit.data.diagnosis import twin_items
 from multicrit.data.frames import to_library
 from multicrit.data.ratings import Ratings
 from multicrit.data.read import read_ratings
@@ -78,6 +79,7 @@ def tune(
         test=None if test is None else read_ratings(test, like=ratings),
         by_time=by_time,
         holdout=_HELD_SHARE if test is None and by_time is None else None,
+        twins=twin_items(ratings),
         seed=seed,
     )
     measure = _validation(next(outer.splits(ratings)).train, outer, replace(scoring, k=()), metric)
@@ -112,7 +114,7 @@ def tune(
 def _validation(train: Ratings, outer: Splitting, scoring: Scoring, metric: Metric) -> Callable[[Model], float]:
     """A model's metric on rows that are cut from the training rows; the latest ones if the test rows are."""
     draws = min(math.ceil(_VALIDATION_ROWS / (_HELD_SHARE * len(train))), _MOST_DRAWS)
-    inner = outer if outer.by_time else Splitting(holdout=_HELD_SHARE, repeats=draws, seed=outer.seed)
+    inner = outer if outer.by_time else replace(outer, test=None, holdout=_HELD_SHARE, repeats=draws)
     exams = [Exam(split, scoring.for_one_of(len(inner))) for split in inner.splits(train)]
 
     def measure(model: Model) -> float:
