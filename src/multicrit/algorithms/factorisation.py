@@ -10,19 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from multicrit.algorithms.passes import ITEMS, USERS, Arrays, Run
+from multicrit.algorithms.passes import ITEMS, USERS, Arrays, Run, total
 from multicrit.algorithms.posteriors import Likelihood, Totals, solve_rows
 from multicrit.algorithms.priors import Offsets, improve_prior
 from multicrit.algorithms.traits import surroundings
 from multicrit.compute import Array
 from multicrit.data.table import Rows
 
-_USUAL_REVIEWS = (25.0, 50.0)
-_CAUTION = 1.1
+_USUAL_REVIEWS = 25.0, 50.0  # for users and for items; see `Likelihood`
 _USUAL_MATCH = 0.25  # the variance of p·q that a fit starts from
-_LOADING_DAMPING = 1000.0
+_USUAL_NOISE_REVIEWS = 10
+_LEAST_NOISE, _LEAST_UNIT = 1e-3, 0.02  # for columns that are constant, or copies of each other
+_LOADING_DAMPING, _LOADING_STEP = 1000.0, 2.0  # EM alone moves the loadings too slowly
 _FOLD_IN_STEPS = 3
-_INIT = 1.0
 
 
 class Shared(NamedTuple):
@@ -39,7 +39,7 @@ class Shared(NamedTuple):
         design = np.hstack([np.eye(len(self.noise)), self.loadings])
         information = design.T @ np.linalg.solve(self.noise, design)
         gauge = np.full(len(self.noise), 1 / np.sqrt(self.noise.sum()))
-        return Likelihood(self.centre, self.unit, self.loadings, information, gauge, _USUAL_REVIEWS[side], _CAUTION)
+        return Likelihood(self.centre, self.unit, self.loadings, information, gauge, _USUAL_REVIEWS[side])
 
     def prior_state(self, side: int, prior_mean: Array) -> Array:
         """The state of rows of which nothing but the prior mean (rows, size) is known."""
@@ -55,33 +55,31 @@ class Shared(NamedTuple):
         return np.stack([user_state[:, :columns].T, item_state[:, :columns].T, self.loadings @ products.T])
 
 
-def start(run: Run, middle: Array, rank: int, traits: list[Array]) -> tuple[Shared, list[Array], Array]:
+def start(run: Run, low: Array, span: Array, rank: int, traits: list[Array]) -> tuple[Shared, list[Array], Array]:
     """The shared parameters and both sides' states before any sweep, and how many ratings each column has.
 
-    `middle` is the middle of each modelled column's scale. Biases start at 0, and the items' factors at their traits.
+    `low` and `span` give each modelled column's scale. Biases start at 0, and the items' factors at their traits.
     """
-    _, (counts, sums, squares) = run(ITEMS, partial(_moments, middle), (), ())
+    columns, middle = len(low), low + span / 2
+    counts, sums, squares = total(run, ITEMS, partial(_moments, middle))
     mean = sums / np.maximum(counts, 1)
-    unit = np.sqrt(np.maximum(squares / np.maximum(counts, 1) - mean**2, 0))
-    columns = len(middle)
+    unit = np.sqrt((np.maximum(squares - sums * mean, 0) + (span / 4) ** 2) / (counts + 1))
     shared = Shared(
         middle + mean,
-        np.where(unit > 1e-6 * np.abs(mean), unit, 1e-3),
+        np.maximum(unit, _LEAST_UNIT * span),
         np.ones((columns, rank)),
         _usual_noise(columns),
         np.zeros((2, 2 + traits[ITEMS].shape[1], columns + rank)),
         np.stack([_usual_covariance(columns, rank)] * 2),
     )
     states = [shared.prior_state(side, np.zeros((len(traits[side]), 1), np.float32)) for side in (USERS, ITEMS)]
-    states[ITEMS][:, columns : columns + rank] = (
-        traits[ITEMS][:, 1 : 1 + rank] * np.sqrt(shared.covariance[0, -1, -1]) * _INIT
-    )
+    states[ITEMS][:, columns : columns + rank] = traits[ITEMS][:, 1 : 1 + rank] * shared.covariance[0, -1, -1] ** 0.5
     return shared, states, counts
 
 
-def _moments(middle: Array, rows: Rows, *_: Arrays) -> tuple[Arrays, Arrays]:
+def _moments(middle: Array, rows: Rows) -> Array:
     values = rows.values[rows.entries()[1], : len(middle)] - middle
-    return (), ((~np.isnan(values)).sum(axis=0), np.nansum(values, axis=0), np.nansum(values**2, axis=0))
+    return np.stack([(~np.isnan(values)).sum(axis=0), np.nansum(values, axis=0), np.nansum(values**2, axis=0)])
 
 
 def _usual_noise(columns: int) -> Array:
@@ -125,12 +123,14 @@ def _improve_likelihood(shared: Shared, reviews: int, totals: Totals, blur: Arra
     design = np.hstack([np.eye(columns), shared.loadings])
     scatter = totals.scatter[:columns, :columns] + design @ blur @ design.T
     scatter += shared.noise @ totals.unseen[:columns, :columns] @ shared.noise
-    noise = (scatter + 10 * _usual_noise(columns)) / (reviews + 10) + 1e-3 * np.eye(columns)
+    noise = (scatter + _USUAL_NOISE_REVIEWS * _usual_noise(columns)) / (reviews + _USUAL_NOISE_REVIEWS)
+    noise += _LEAST_NOISE * np.eye(columns)
     if columns == 1:  # the priors already give the factors their sizes
         return shared._replace(noise=noise)
     gradient = (totals.scatter[:columns] - design @ blur)[:, columns:]
     curvature = (totals.scatter + blur)[columns:, columns:] + _LOADING_DAMPING * np.eye(rank)
-    return shared._replace(noise=noise, loadings=shared.loadings + np.linalg.solve(curvature, gradient.T).T)
+    loadings = shared.loadings + _LOADING_STEP * np.linalg.solve(curvature, gradient.T).T
+    return shared._replace(noise=noise, loadings=loadings)
 
 
 def fold_in(shared: Shared, side: int, rows: Rows, around: Array, other_state: Array) -> Array:

@@ -9,14 +9,17 @@ import numpy as np
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
 
-_DAMPING = (2.0, 0.5, 0.05)
+_WIDE_DAMPING, _NEAR_DAMPING, _TWIN_DAMPING = 2.0, 0.5, 0.05
+_LEAST_WEIGHT = 0.02  # keeps the high powers clear of subnormal numbers, which are slow
 
 
 @kernel(fastmath={"contract", "reassoc", "nsz"})
 def lookalike_residuals(
     rows: Rows,
-    lines: Array,
-    bounds: Array,
+    state: Array,
+    order: Array,
+    row_of: Array,
+    target_of: Array,
     targets: Array,
     other_state: Array,
     other_traits: Array,
@@ -24,48 +27,52 @@ def lookalike_residuals(
     unit: float,
     most: int,
 ) -> Array:
-    """Damped means of the residuals in a row, weighted by cosine², cosine⁸ and cosine³²; then their weights: (6, pairs).
+    """Damped means of a row's residuals, weighted by cosine², cosine⁸ and cosine³²; then their weights: (6, pairs).
 
-    Row r is asked about `targets[bounds[r]:bounds[r + 1]]`, which are traits (pairs, traits). It predicts a
-    standardised overall rating as  lines[r] · (1, the other side's bias and factors). A row of more than `most`
-    reviews is sampled evenly, which bounds the cost of a pair.
+    Pair p asks row `row_of[p]` about the traits `targets[target_of[p]]`, and `order` sorts the pairs by row. The states
+    are those of a factorisation of the overall rating alone. The first trait, activity, is not compared. A row of more
+    than `most` reviews is sampled evenly, which bounds the cost of a pair.
     """
-    size = targets.shape[1]
-    found = np.zeros((6, len(targets)))
-    traits = np.zeros((size, most), np.float32)
-    residuals, inverse_norms, dots = np.zeros((3, most), np.float32)
-    for row in range(len(lines)):
-        length, count = (rows.stop[row] - rows.start[row]) * (bounds[row + 1] > bounds[row]), 0
-        taken = min(length, most)
-        for step in range(taken):
-            position = rows.start[row] + (step if taken == length else step * length // taken)
-            code = rows.other[position]
-            residual, norm = (rows.values[position, 0] - centre) / unit - lines[row, 0], np.float32(1e-6)
-            for at in range(1, lines.shape[1]):
-                residual -= lines[row, at] * other_state[code, at - 1]
-            for trait in range(1, size):
-                traits[trait, count] = other_traits[code, trait]
-                norm += other_traits[code, trait] ** 2
-            residuals[count], inverse_norms[count] = residual, 1 / norm
-            count += not np.isnan(residual)
-        for pair in range(bounds[row], bounds[row + 1]):
-            norm = np.float32(1e-6)
-            for at in range(count):
-                dots[at] = 0
-            for trait in range(1, size):
-                value = targets[pair, trait]
-                norm += value * value
-                for at in range(count):
-                    dots[at] += value * traits[trait, at]
-            wide = near = twin = wide_sum = near_sum = twin_sum = np.float32(0)
-            for at in range(count):
-                # The floor keeps the high powers clear of subnormal numbers, which are slow.
-                second = max(dots[at] * abs(dots[at]) * inverse_norms[at] / norm, np.float32(0.02))
-                eighth = second * second * second * second
-                highest = eighth * eighth * eighth * eighth
-                wide, wide_sum = wide + second, wide_sum + second * residuals[at]
-                near, near_sum = near + eighth, near_sum + eighth * residuals[at]
-                twin, twin_sum = twin + highest, twin_sum + highest * residuals[at]
-            for at, (weight, total) in enumerate(((wide, wide_sum), (near, near_sum), (twin, twin_sum))):
-                found[at, pair], found[at + 3, pair] = total / (weight + _DAMPING[at]), weight / (weight + _DAMPING[at])
+    size, rank = targets.shape[1], state.shape[1] // 3 - 1
+    found, traits = np.empty((6, len(order))), np.empty((most, size), np.float32)
+    residuals, inverse_norms, weights = (
+        np.empty(most, np.float32),
+        np.empty(most, np.float32),
+        np.empty(most, np.float32),
+    )
+    row, count = -1, 0
+    for pair in order:
+        if row_of[pair] != row:
+            row, count = row_of[pair], 0
+            length = rows.stop[row] - rows.start[row]
+            for step in range(min(length, most)):
+                position = rows.start[row] + (step if length <= most else step * length // most)
+                code, norm = rows.other[position], np.float32(1e-6)
+                residual = (rows.values[position, 0] - centre) / unit - state[row, 0] - other_state[code, 0]
+                for factor in range(1, 1 + rank):
+                    residual -= state[row, factor] * other_state[code, factor]
+                for trait in range(size - 1):
+                    traits[count, trait] = other_traits[code, trait + 1]
+                    norm += other_traits[code, trait + 1] ** 2
+                residuals[count], inverse_norms[count] = residual, 1 / norm
+                count += not np.isnan(residual)
+        target, norm = target_of[pair], np.float32(1e-6)
+        for trait in range(size - 1):
+            norm += targets[target, trait + 1] ** 2
+        for at in range(count):
+            dot = np.float32(0)
+            for trait in range(size - 1):
+                dot += traits[at, trait] * targets[target, trait + 1]
+            weights[at] = dot * abs(dot) * inverse_norms[at]
+        wide = near = twin = wide_sum = near_sum = twin_sum = np.float32(0)
+        for at in range(count):
+            second = max(weights[at] / norm, np.float32(_LEAST_WEIGHT))
+            eighth = second * second * second * second
+            highest = eighth * eighth * eighth * eighth
+            wide, wide_sum = wide + second, wide_sum + second * residuals[at]
+            near, near_sum = near + eighth, near_sum + eighth * residuals[at]
+            twin, twin_sum = twin + highest, twin_sum + highest * residuals[at]
+        found[0, pair], found[3, pair] = wide_sum / (wide + _WIDE_DAMPING), wide / (wide + _WIDE_DAMPING)
+        found[1, pair], found[4, pair] = near_sum / (near + _NEAR_DAMPING), near / (near + _NEAR_DAMPING)
+        found[2, pair], found[5, pair] = twin_sum / (twin + _TWIN_DAMPING), twin / (twin + _TWIN_DAMPING)
     return found

@@ -20,6 +20,8 @@ from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
 
 DOUBT, WEIGHT = -2, -1
+_CAUTION = 1.1  # the first-order correction falls a little short
+_MOST_WEIGHT = 5.0
 
 
 class Likelihood(NamedTuple):
@@ -31,7 +33,6 @@ class Likelihood(NamedTuple):
     information: Array  # (size, size): [I W]ᵀ Σ⁻¹ [I W]
     gauge: Array  # (columns,): from a review's residuals to one number with unit variance
     usual_reviews: float  # how many reviews' worth of belief there is that a row's weight is 1
-    caution: float
 
 
 class Totals(NamedTuple):
@@ -58,7 +59,7 @@ def solve_rows(
     """Replace each row's `state` by its posterior, add to `totals`, and return how much each row's reviews told.
 
     With x = (1, …, 1, q) for a review, the precision is  prior + Σ weight × information ∘ x xᵀ,  and one Newton step
-    from the old state gives the mean.
+    from the old state gives the mean. The row's weight is 1 over its mean surprise, drawn toward 1.
     """
     columns, rank = model.loadings.shape
     size = columns + rank
@@ -98,12 +99,12 @@ def solve_rows(
             for column in range(columns):
                 gauged += model.gauge[column] * review[column]
             misfit += weight * gauged**2 - 1
-            surprise = model.caution * weight * own[WEIGHT] * gauged**2
+            surprise = _CAUTION * weight * own[WEIGHT] * gauged**2
             for at in range(2 * rank):
                 sums.echo[at] += weight * surprise * other[code, size + at]
         count = rows.stop[row] - rows.start[row]
         misfit += 2 * sums.gram[size, size] * own[DOUBT] * model.gauge.sum() ** 2
-        own[WEIGHT] = 1 / (1 + misfit / (model.usual_reviews + count))
+        own[WEIGHT] = min(1 / (1 + misfit / (model.usual_reviews + count)), _MOST_WEIGHT)
         _newton_system(own, sums, prior_mean[row], prior_precision, model, totals, review)
         invert(sums.unseen, size, scratch[0])
         told[row] = _adopt(own, sums.unseen, review, prior_precision, model)

@@ -12,9 +12,10 @@ from multicrit.compute import Array
 _STEP = 0.45  # both sides' slopes answer to the same errors at once, so each takes under half a Newton step
 _LEAST_CURVATURE = 0.02
 _ACTIVITY_SCALE = 3.0  # the two activity features may have larger slopes than a trait
+# Bounded above, since factors whose slopes are once shrunk to nothing on both sides never recover.
 _RIDGES = np.geomspace(3, 60, 5)
 _USUAL_ROWS = 10
-_EM = 1.0
+_PATIENCE = 0.4  # 1 is an EM step for the covariance, and 0 is MacKay's faster and rasher one
 
 
 class Offsets(NamedTuple):
@@ -35,7 +36,7 @@ class Offsets(NamedTuple):
 def improve_prior(
     slopes: Array, covariance: Array, usual: Array, offsets: Offsets, posterior_covariance: Array
 ) -> tuple[Array, Array]:
-    """New slopes by a Newton step on the evidence, and a new covariance by EM, drawn a little toward `usual`.
+    """New slopes by a Newton step on the evidence, and a new covariance, drawn a little toward `usual`.
 
     The slopes are found along axes on which the prior is white and the summed posterior covariance is diagonal.
     """
@@ -50,8 +51,8 @@ def improve_prior(
     gram = rows * (offsets.grams / offsets.grams[:, :1, :1]).mean(axis=0)
     best = _ridge(gram, learnt, offsets.pull @ to_axes + gram @ current * learnt)
     slopes = (current + _STEP * learnt / (learnt + _LEAST_CURVATURE) * (best - current)) @ from_axes
-    scale = 1 / np.sqrt(learnt + _EM * left)
-    white = (to_axes.T @ offsets.scatter @ to_axes + np.diag(_EM * rows * left)) * np.outer(scale, scale)
+    scale = 1 / np.sqrt(learnt + _PATIENCE * left)
+    white = (to_axes.T @ offsets.scatter @ to_axes + np.diag(_PATIENCE * rows * left)) * np.outer(scale, scale)
     return slopes, (from_axes.T @ white @ from_axes + _USUAL_ROWS * usual) / (rows + _USUAL_ROWS)
 
 

@@ -21,6 +21,7 @@ from multicrit.predictors.factors import Factors, Rank, Sweeps
 
 _LIKE_HEIGHT = 0.75
 _NOISE = 1.0, 0.2  # roughly how much of a rating is left to chance, without and with the review's criteria
+_MANY_REVIEWS, _SWEEPS_FOR_MANY = 100_000, 16
 _SURE = 1e-6  # no chance is given as 0 or 1
 _NOTABLE = 0.005  # of the overall's scale
 
@@ -30,19 +31,20 @@ class AutoMethod(PickedLists):
     """`Evidence` describes a pair, and two heads turn that into the overall rating: without and with its criteria."""
 
     rank: Rank
-    sweeps: Sweeps
+    sweeps: Sweeps | None
     like: float | None
 
     def fit(self, table: Table, seed: int) -> None:
         self.like_ = like_threshold(table.scales[0], self.like)
         syllabus = Syllabus(table, seed)
-        self.levels_, self.evidence_ = syllabus.levels._asdict(), Evidence(self.rank, self.sweeps)
+        sweeps = self.sweeps or (Factors.sweeps if len(syllabus.user) < _MANY_REVIEWS else _SWEEPS_FOR_MANY)
+        self.levels_, self.evidence_ = syllabus.levels._asdict(), Evidence(self.rank, sweeps)
 
         def study(held: Array | None) -> tuple[list[Lesson], list[Lesson]]:
             if held is None:
                 self.evidence_.gather(table, syllabus.levels, seed)
                 return [], []
-            rest, evidence = syllabus.without(held), Evidence(self.rank, self.sweeps)
+            rest, evidence = syllabus.without(held), Evidence(self.rank, sweeps)
             evidence.gather(rest, syllabus.levels, seed)
             return syllabus.lessons(rest, evidence, held)
 
@@ -94,7 +96,7 @@ class AutoMethod(PickedLists):
         notes = [
             self.picks_.describe(table, pair, names),
             _criteria_notes(contributions, names),
-            self.evidence_.together_.describe(table, pair, names),
+            self.evidence_.alone_.describe(table, pair, names),
             Notes(
                 ["The estimate rests on {:,} reviews by this user and {:,} of this item.".format(*reviews)],
                 {"user_reviews": reviews[0], "item_reviews": reviews[1]},
@@ -136,12 +138,13 @@ class Auto(Model):
     """The default model. It needs no tuning.
 
     `like` is the lowest overall rating that counts as liking, for `p_like` and for lists. By default it is three
-    quarters of the way up the scale, at the nearest level. `rank` and `sweeps` are those of `Factors`.
+    quarters of the way up the scale, at the nearest level. `rank` and `sweeps` are those of `Factors`; by default
+    there are 10 sweeps, or 16 from 100,000 reviews up.
     """
 
     like: float | None = None
     rank: Rank = Factors.rank
-    sweeps: Sweeps = Factors.sweeps
+    sweeps: Sweeps | None = None
 
     def method(self) -> Method:
         return AutoMethod(self.rank, self.sweeps, self.like)

@@ -8,12 +8,16 @@ from multicrit.aggregators import linear
 from multicrit.aggregators.emphasis import Emphasis
 from multicrit.aggregators.ordinal import Clues
 from multicrit.algorithms.levels import Levels
-from multicrit.algorithms.posteriors import DOUBT, WEIGHT
+from multicrit.algorithms.lookalikes import lookalike_residuals
+from multicrit.algorithms.passes import ITEMS, USERS
+from multicrit.algorithms.posteriors import DOUBT
 from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Table
 from multicrit.parts import Part
-from multicrit.predictors.factors import Factors, Rank, Sweeps
+from multicrit.predictors.factors import Factors, Known, Rank, Sweeps
 from multicrit.predictors.habits import Habits
+
+_MOST_LOOKALIKES = 128, 48  # of a user's reviews, and of an item's
 
 
 @dataclass(eq=False)
@@ -24,7 +28,8 @@ class Evidence(Part):
     sweeps: Sweeps
 
     def gather(self, table: Table, levels: Levels, seed: int) -> None:
-        self.together_, self.alone_ = Factors(self.rank, self.sweeps), Factors(self.rank, self.sweeps, "overall")
+        self.together_ = Factors(self.rank, self.sweeps)
+        self.alone_ = Factors(self.rank, min(self.sweeps, Factors.sweeps), "overall")  # has no loadings to wait for
         self.habits_, self.emphasis_ = Habits(), Emphasis()
         self.together_.fit(table, seed)
         self.alone_.fit(table, seed + 1)
@@ -40,31 +45,44 @@ class Evidence(Part):
         """The factors' ratings (pairs, 1 + criteria), within the scales, and the clues to the overall rating."""
         items, place = np.unique(pairs.item, return_inverse=True)
         features = []
-        for factors in (self.alone_, self.together_):
-            shared, users, of_items = (
-                factors.shared,
-                factors.of_users(table, pairs.profiles),
-                factors.of_items(table, items),
-            )
-            user, item = users.state.take(pairs.who, axis=0), of_items.state.take(place, axis=0)
-            terms = shared.terms(user, item)
+        for factors in (self.together_, self.alone_):
+            known = factors.of_users(table, pairs.profiles), factors.of_items(table, items)
+            user, item = known[USERS].state.take(pairs.who, axis=0), known[ITEMS].state.take(place, axis=0)
+            terms = factors.shared.terms(user, item)
             total = terms.sum(axis=0)
-            features += [terms[:, 0], total[:1], np.log(user[:, [DOUBT, WEIGHT]].T), np.log(item[:, [DOUBT, WEIGHT]].T)]
-            if factors is self.alone_:
-                features.append(
-                    factors.lookalikes(0, pairs.profiles.rows, users.state, pairs.bounds(), of_items.traits[place])
-                )
-                order, rows = np.argsort(place, kind="stable"), table.by_item.pick(items)
-                rows.stop[items < 0] = rows.start[items < 0]
-                bounds = np.searchsorted(place[order], np.arange(len(items) + 1))
-                found = factors.lookalikes(1, rows, of_items.state, bounds, users.traits[pairs.who[order]])
-                features.append(np.empty_like(found))
-                features[-1][:, order] = found
-        features += [terms.mean(axis=1), total[1:]]
-        ratings = np.clip(shared.centre + shared.unit * total.T, table.low, table.high)
-        of_user, of_item = self.habits_.of_pairs(table, pairs)
+            features += [terms[:, 0], total, np.log(user[:, DOUBT:].T), np.log(item[:, DOUBT:].T)]
+            if factors is self.together_:
+                features.append(terms.mean(axis=1))
+                ratings = np.clip(factors.shared.centre + factors.shared.unit * total.T, table.low, table.high)
+        features += self._lookalikes(table, pairs, items, place, *known)
+        of_user, of_item = self.habits_.of_pairs(table, pairs, items, place)
         features += [of_user.features, of_item.features]
         return ratings, Clues(np.concatenate(features), np.concatenate([of_user.hints, of_item.hints]))
+
+    def _lookalikes(
+        self, table: Table, pairs: Pairs, items: Array, place: Array, of_users: Known, of_items: Known
+    ) -> list[Array]:
+        """From the user's reviews, and from the item's. A pair's item is `items[place]`."""
+        item_rows = table.by_item.pick(items)
+        item_rows.stop[items < 0] = item_rows.start[items < 0]
+        return [
+            lookalike_residuals(
+                rows,
+                own.state,
+                np.argsort(row, kind="stable"),
+                row,
+                target,
+                asked.traits,
+                *self.alone_.of_side(1 - side),
+                self.alone_.shared.centre[0],
+                self.alone_.shared.unit[0],
+                _MOST_LOOKALIKES[side],
+            )
+            for side, rows, own, row, asked, target in (
+                (USERS, pairs.profiles.rows, of_users, pairs.who.astype(np.intp), of_items, place),
+                (ITEMS, item_rows, of_items, place, of_users, pairs.who.astype(np.intp)),
+            )
+        ]
 
     def clues_with(self, table: Table, pairs: Pairs, criteria: Array, levels: Levels, clues: Clues) -> Clues:
         """Those clues, and what the review's own criteria (pairs, criteria) add to them."""

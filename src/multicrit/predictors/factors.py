@@ -8,7 +8,6 @@ import numpy as np
 from multicrit.algorithms import factorisation
 from multicrit.algorithms.cosine_clusters import unit_rows
 from multicrit.algorithms.factorisation import Shared
-from multicrit.algorithms.lookalikes import lookalike_residuals
 from multicrit.algorithms.passes import ITEMS, USERS, Run
 from multicrit.algorithms.posteriors import WEIGHT
 from multicrit.algorithms.traits import find_traits, surroundings
@@ -23,7 +22,6 @@ Rank = Annotated[int, 0, 64]
 Sweeps = Annotated[int, 1, 1000]
 
 _TRAITS = 32
-_MOST_LOOKALIKES = (128, 48)  # of a user's reviews, and of an item's
 
 
 class Known(NamedTuple):
@@ -37,7 +35,7 @@ class Known(NamedTuple):
 class Factors(InPasses, Predictor):
     """rating = mean + user's bias + item's bias + loadings · (user's factors ∘ item's factors), in each column.
 
-    Nothing needs tuning: the priors, the noise and the loadings are learnt, and factors that the data do not call for
+    The priors, the noise and the loadings are learnt from the data, and factors that the data do not call for
     fade. `columns="overall"` leaves the criteria out. See `algorithms.factorisation`.
     """
 
@@ -49,9 +47,9 @@ class Factors(InPasses, Predictor):
     per_item = ("item_", "item_traits_", "item_changes_")
 
     def learn(self, run: Run, table: Table, seed: int) -> None:
-        middle = ((table.low + table.high) / 2)[: None if self.columns == "all" else 1]
+        columns = slice(None if self.columns == "all" else 1)
         traits, self.whitening_ = find_traits(run, table.n_items, max(_TRAITS, self.rank), seed)
-        shared, states, counts = factorisation.start(run, middle, self.rank, traits)
+        shared, states, counts = factorisation.start(run, table.low[columns], table.span[columns], self.rank, traits)
         for _ in track(range(self.sweeps), "Factorising"):
             shared = factorisation.sweep(run, shared, states, traits)
         self.shared_, self.rated_ = shared._asdict(), counts > 0
@@ -81,35 +79,21 @@ class Factors(InPasses, Predictor):
 
     def _stored(self, side: int, table: Table, codes: Array) -> Known:
         """A code that is -1, or has no reviews, gets the prior."""
-        state, traits = (array.take(codes, axis=0) for array in self._side(side))
+        state, traits = (array.take(codes, axis=0) for array in self.of_side(side))
         if (new := (codes < 0) | ((table.user_count, table.item_count)[side][codes] == 0)).any():
             state[new], traits[new] = self._newcomer(side, table), 0
         return Known(state, traits)
 
-    def _side(self, side: int) -> Known:
+    def of_side(self, side: int) -> Known:
+        """What is stored for every code of `USERS` or `ITEMS`."""
         return Known(self.user_, self.user_traits_) if side == USERS else Known(self.item_, self.item_traits_)
-
-    def lookalikes(self, side: int, rows: Rows, state: Array, bounds: Array, targets: Array) -> Array:
-        """`lookalike_residuals` for some rows of one side with these states. Only for `columns="overall"`."""
-        lines = np.column_stack([state[:, 0], np.ones(len(state), np.float32), state[:, 1 : 1 + self.rank]])
-        centre, unit = self.shared.centre[0], self.shared.unit[0]
-        return lookalike_residuals(
-            rows,
-            np.ascontiguousarray(lines),
-            bounds,
-            targets,
-            *self._side(1 - side),
-            centre,
-            unit,
-            _MOST_LOOKALIKES[side],
-        )
 
     def _newcomer(self, side: int, table: Table) -> Array:
         around = surroundings(table.profiles(np.array([-1])).rows, self.item_traits_)
         return self.shared.prior_state(side, around @ self.shared.slopes[side])
 
     def _fold_in(self, side: int, rows: Rows) -> Known:
-        state, traits = self._side(1 - side)
+        state, traits = self.of_side(1 - side)
         around = surroundings(rows, traits)
         return Known(factorisation.fold_in(self.shared, side, rows, around, state), around @ self.whitening_[side])
 
@@ -132,11 +116,8 @@ class Factors(InPasses, Predictor):
 
     def describe(self, table: Table, pair: Pairs, names: Names) -> Notes:
         user, item = self.of_users(table, pair.profiles).state[pair.who], self.of_items(table, pair.item).state
-        terms = (
-            self.shared.terms(user, item)[:, 0, 0]
-            * self.shared.unit[0]
-            * (-1 if table.scales[0].lower_is_better else 1)
-        )
+        unit = self.shared.unit[0] * (-1 if table.scales[0].lower_is_better else 1)
+        terms = unit * self.shared.terms(user, item)[:, 0, 0]
         details = dict(zip(("user_bias", "item_bias", "taste_match"), terms.tolist(), strict=True))
         sentence = (
             "Against the average overall rating, this user gives {user_bias:+.2f}, this item gets {item_bias:+.2f}, "

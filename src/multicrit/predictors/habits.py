@@ -35,14 +35,13 @@ class Habits(Part):
         self.usual_ = totals / self._counts(totals)
 
     def update(self, table: Table, change: Change) -> None:
-        start = np.arange(len(change.item))
-        before, after = (self._tally(table, Rows(start, start + 1, change.item, one)) for one in change[2:4])
+        start, values = np.arange(len(change.item)), (change.before, change.after)
+        before, after = (self._tally(table, Rows(start, start + 1, change.item, one)) for one in values)
         np.add.at(self.item_tallies_, change.item, after - before)
         self.item_tallies_[change.items[table.item_count[change.items] == 0]] = 0
 
-    def of_pairs(self, table: Table, pairs: Pairs) -> tuple[Profile, Profile]:
-        """The habits of each pair's user, and of its item."""
-        items, place = np.unique(pairs.item, return_inverse=True)
+    def of_pairs(self, table: Table, pairs: Pairs, items: Array, place: Array) -> tuple[Profile, Profile]:
+        """The habits of each pair's user, and of its item, which is `items[place]`."""
         tallies = self._tally(table, pairs.profiles.rows), self.item_tallies_[items] * (items >= 0)[:, None]
         features, hints = self._profile(table, np.concatenate(tallies).T)
         user, item = (Profile(features.take(at, -1), hints.take(at, -1)) for at in (pairs.who, len(tallies[0]) + place))
