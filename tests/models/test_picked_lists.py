@@ -118,3 +118,10 @@ def test_lists_on_the_published_splits(data_dir, name, recall, ndcg):
     quality = list_quality(mc.Auto().fit(train).recommend(), test.filter(pl.col("overall") >= 3))
     assert quality.recall >= recall
     assert quality.ndcg >= ndcg
+
+
+def test_the_order_of_candidates_is_that_of_lexsort():
+    random = np.random.default_rng(0)
+    who, item, text_order = np.repeat(np.arange(30), 12), np.tile(np.arange(12), 30), random.permutation(12)
+    score = random.choice(np.float32([-np.inf, -3e38, -2, -1e-40, -0.0, 0, 1e-40, 0.5, 3e38, np.inf]), len(who))
+    assert (lists._in_order(who, score, text_order, item) == np.lexsort((text_order[item], -score, who))).all()

@@ -16,7 +16,7 @@ from multicrit.algorithms.tally import Tally, add, as_int, clear, keep_largest, 
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
 
-NEIGHBOURS = 400
+NEIGHBOURS = 300
 VISITS = 8000  # reviews read in search of neighbours
 LONGEST_ROW = 2000  # a user with more reviews is nobody's neighbour
 FEW_RATERS = 32  # ratings are compared only on items this rare, where it costs little
@@ -92,7 +92,7 @@ def credit(graph: Graph, row: Rows, item: int) -> tuple[Array, int]:
     visits = _plan_visits(graph.by_item, row.other[row.start[0] : row.stop[0]])
     shares = np.zeros(len(visits))
     for review in np.flatnonzero(visits):
-        count = _add_overlap(graph, row, row.start[0] + review, visits[review], users, 0)
+        count = _add_overlaps(graph, row, row.start[0] + review, visits[review : review + 1], users)
         shares[review] = users.totals[voters] @ vote_per_overlap
         users.totals[users.codes[:count]] = 0
     return shares / (shares.sum() or 1), len(voters)
@@ -117,27 +117,32 @@ def _plan_visits(by_item: Rows, items: Array) -> Array:
 
 
 @kernel
-def _add_overlap(graph: Graph, rows: Rows, review: int, visits: int, users: Tally, count: int) -> int:
-    """Add the overlap through the review at this position of `rows`, for the last `visits` raters of its item."""
-    item, by_item = rows.other[review], graph.by_item
-    stop, weight = by_item.stop[item], graph.item_weight[item]
-    count = add(users, count, by_item.other[stop - visits : stop], weight)
-    if stop - by_item.start[item] > FEW_RATERS:
-        return count
-    own, departures = rows.values[review], 0
-    for rating in own:
-        departures += abs(rating - own[0]) > 0
-    # Reviews that give everything the same mark agree too easily.
-    bonus = weight * AGREEMENT * min(departures, 2) / 2
-    for position in range(stop - visits, stop if departures else 0):
-        distance, compared = 0.0, 0
-        for column in range(len(own)):
-            difference = abs(own[column] - by_item.values[position, column])
-            if not np.isnan(difference):
-                distance += difference / graph.span[column]
-                compared += 1
-        if compared:
-            users.totals[by_item.other[position]] += bonus / (1 + distance / compared / HALF_AGREEMENT)
+def _add_overlaps(graph: Graph, rows: Rows, first: int, visits: Array, users: Tally) -> int:
+    """Tally the overlaps through the reviews of `rows` from position `first` on. Returns how many users are listed.
+
+    Each review reaches the last of its item's raters, as many as `visits` says.
+    """
+    (start, stop, rater, ratings), span = graph.by_item, graph.span
+    own, totals, count = rows.values, users.totals, as_int(0)
+    for review in range(first, first + len(visits)):
+        item = rows.other[review]
+        begin, end, weight = stop[item] - visits[review - first], stop[item], graph.item_weight[item]
+        count = add(users, count, rater[begin:end], weight)
+        if end - start[item] > FEW_RATERS:
+            continue
+        departures = 0  # reviews that give everything the same mark agree too easily
+        for column in range(len(span)):
+            departures += abs(own[review, column] - own[review, 0]) > 0
+        bonus = np.float32(weight * AGREEMENT * min(departures, 2) / 2)
+        for position in range(begin, end if departures else 0):
+            distance = compared = np.float32(0)
+            for column in range(len(span)):
+                difference = abs(own[review, column] - ratings[position, column])
+                if not np.isnan(difference):
+                    distance += difference / np.float32(span[column] * HALF_AGREEMENT)
+                    compared += np.float32(1)
+            if compared:
+                totals[rater[position]] += bonus * compared / (compared + distance)
     return count
 
 
@@ -145,10 +150,7 @@ def _add_overlap(graph: Graph, rows: Rows, review: int, visits: int, users: Tall
 def _find_neighbours(graph: Graph, rows: Rows, row: int, users: Tally) -> int:
     """List a row's neighbours in `users.codes`, and their closeness in `users.keys`. Returns how many there are."""
     visits = _plan_visits(graph.by_item, rows.other[rows.start[row] : rows.stop[row]])
-    count = as_int(0)
-    for review in range(len(visits)):
-        if visits[review]:
-            count = _add_overlap(graph, rows, rows.start[row] + review, visits[review], users, count)
+    count = _add_overlaps(graph, rows, rows.start[row], visits, users)
     totals, codes, keys = users
     for at in range(count):
         keys[at] = totals[codes[at]] * graph.user_weight[codes[at]]

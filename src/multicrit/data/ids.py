@@ -91,7 +91,7 @@ class Ids:
 
     def series(self, codes: np.ndarray) -> pl.Series:
         """The ids of these codes, in the type that they came in."""
-        return self.typed(self.labels.gather(codes))
+        return self.typed(self.labels[codes])  # a third of the time of gather(), which plans a query
 
     def typed(self, texts: pl.Series) -> pl.Series:
         """Texts in the type of these ids, or left as text if that type would change any of them."""

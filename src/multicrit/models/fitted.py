@@ -112,5 +112,7 @@ _BASIS_NAMES = pl.Series(BASES)
 def to_frame(columns: dict[str, Array | pl.Series]) -> pl.DataFrame:
     """Result columns as a frame, with "basis" in words."""
     if "basis" in columns:
-        columns = columns | {"basis": _BASIS_NAMES.gather(columns["basis"])}
-    return pl.DataFrame(columns)
+        columns = columns | {"basis": _BASIS_NAMES[columns["basis"]]}
+    return pl.DataFrame(
+        [c.alias(name) if isinstance(c, pl.Series) else pl.Series(name, c) for name, c in columns.items()]
+    )

@@ -178,9 +178,21 @@ def _best(candidates: Array, pairs: Pairs, score: Array, text_order: Array, n: i
         cut_offs = (np.partition(score[one], -n)[-n] if len(one) > n else -np.inf for one in lists)
         candidates = np.concatenate([one[score[one] >= cut] for one, cut in zip(lists, cut_offs, strict=True)])
     who = pairs.who[candidates]
-    ranked = candidates[np.lexsort((text_order[pairs.item[candidates]], -score[candidates], who))]
+    ranked = candidates[_in_order(who, score[candidates], text_order, pairs.item[candidates])]
     rank = np.arange(1, len(ranked) + 1) - np.searchsorted(who, who)
     return ranked[rank <= n], rank[rank <= n]
+
+
+def _in_order(who: Array, score: Array, text_order: Array, item: Array) -> Array:
+    """The order by user, falling float32 score and text: one integer sort, and the slow `lexsort` only for ties."""
+    bits = (score + np.float32(0)).view(np.int32)  # adding 0 turns −0 into 0
+    key = (who.astype(np.int64) << 32) - np.where(bits < 0, bits ^ 0x7FFFFFFF, bits)
+    order = np.argsort(key)
+    tied = np.flatnonzero(np.diff(key[order]) == 0)
+    if len(tied):
+        tied = np.union1d(tied, tied + 1)
+        order[tied] = order[tied][np.lexsort((text_order[item[order[tied]]], key[order[tied]]))]
+    return order
 
 
 def joined(blocks: Iterator[Columns], rows: int) -> Iterator[Columns]:

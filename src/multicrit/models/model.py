@@ -157,7 +157,7 @@ class Model(Settings):
         user_ids, item_ids = fitted.users.typed(texts), fitted.items.series
         library = (reviews and reviews.library) or fitted.library
         for columns in lists.joined(lists.rank_in_blocks(fitted, fitted.profiles(texts, reviews), request), rows):
-            ids = {"user": user_ids.gather(columns["user"]), "item": item_ids(columns["item"])}
+            ids = {"user": user_ids[columns["user"]], "item": item_ids(columns["item"])}
             yield to_library(to_frame({**columns, **ids}), library)
 
     def _history(self, history: Any) -> Reviews | None:
