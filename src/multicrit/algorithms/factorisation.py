@@ -98,7 +98,8 @@ def sweep(run: Run, shared: Shared, states: list[Array], traits: list[Array]) ->
     slopes, covariance = shared.slopes.copy(), shared.covariance.copy()
     for side in (USERS, ITEMS):
         other = states[1 - side], traits[1 - side]
-        (states[side],), (reviews, lower, *offsets) = run(side, partial(_solve, shared, side), (states[side],), other)
+        step = partial(_solve, slopes[side], np.linalg.inv(covariance[side]), shared.likelihood(side))
+        (states[side],), (reviews, lower, *offsets) = run(side, step, (states[side],), other)
         totals = Totals(*(np.tril(lower) + np.tril(lower, -1).mT))
         blur += totals.blur
         slopes[side], covariance[side] = improve_prior(
@@ -107,14 +108,14 @@ def sweep(run: Run, shared: Shared, states: list[Array], traits: list[Array]) ->
     return _improve_likelihood(shared, int(reviews), totals, blur)._replace(slopes=slopes, covariance=covariance)
 
 
-def _solve(shared: Shared, side: int, rows: Rows, own: Arrays, other: Arrays) -> tuple[Arrays, Arrays]:
+def _solve(
+    slopes: Array, precision: Array, likelihood: Likelihood, rows: Rows, own: Arrays, other: Arrays
+) -> tuple[Arrays, Arrays]:
     """The step of a sweep: `own` is (state,), and `other` is (state, traits)."""
     around = surroundings(rows, other[1]).astype(float)
-    prior_mean, state = around @ shared.slopes[side], own[0].copy()
-    size, counts = prior_mean.shape[1], rows.stop - rows.start
-    totals, precision = np.zeros((4, size, size)), np.linalg.inv(shared.covariance[side])
-    told = solve_rows(rows, state, other[0], prior_mean, precision, shared.likelihood(side), Totals(*totals))
-    return (state,), (counts.sum(), totals, *Offsets.of(around, state[:, :size] - prior_mean, told, counts))
+    prior_mean, state, counts = around @ slopes, own[0].copy(), rows.stop - rows.start
+    told, totals = solve_rows(rows, state, other[0], prior_mean, precision, likelihood)
+    return (state,), (counts.sum(), totals, *Offsets.of(around, state[:, : len(precision)] - prior_mean, told, counts))
 
 
 def _improve_likelihood(shared: Shared, reviews: int, totals: Totals, blur: Array) -> Shared:
@@ -138,7 +139,6 @@ def fold_in(shared: Shared, side: int, rows: Rows, around: Array, other_state: A
     prior_mean = around @ shared.slopes[side]
     state, likelihood = shared.prior_state(side, prior_mean), shared.likelihood(side)
     precision = np.linalg.inv(shared.covariance[side])
-    unused = Totals(*np.zeros((4, *precision.shape)))
     for _ in range(_FOLD_IN_STEPS):
-        solve_rows(rows, state, other_state, prior_mean, precision, likelihood, unused)
+        solve_rows(rows, state, other_state, prior_mean, precision, likelihood)
     return state

@@ -81,10 +81,11 @@ def train(features: Array, hints: Array, targets: Array, levels: Array, noise: f
         return full
 
     network = Network(levels, centre.astype(np.float32), scale.astype(np.float32), inner, outer, trust)
-    batches = [
-        (network.inputs(features.take(batch, 1)), hints.take(batch, 2), targets.take(batch, 1))
-        for batch in map(np.sort, np.array_split(random.permutation(rows), max(1, rows // _BATCH)))
-    ]
+    order, pieces = random.permutation(rows), max(1, rows // _BATCH)
+    shuffled = network.inputs(features.take(order, -1)), hints.take(order, -1), targets.take(order, -1)
+    batches = list(
+        zip(*(map(np.ascontiguousarray, np.array_split(part, pieces, -1)) for part in shuffled), strict=True)
+    )
     steps = int(np.clip(_EPOCHS * len(batches), _FEWEST_STEPS / noise, _MOST_STEPS))
     for step in range(steps):
         inputs, hint, target = batches[step % len(batches)]

@@ -19,7 +19,7 @@ Run = Callable[[int, Step, Arrays, Arrays], tuple[Arrays, Arrays]]
 
 USERS, ITEMS = 0, 1
 _ROW_COST = 20  # a row costs about as much as this many reviews
-_BLOCK_COST = 40_000
+_BLOCK_COST = 100_000
 
 
 def run_here(table: Table) -> Run:

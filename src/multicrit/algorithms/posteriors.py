@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from multicrit.algorithms import lanes
 from multicrit.algorithms.symmetric import add_outer, invert, padded
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
@@ -44,75 +45,107 @@ class Totals(NamedTuple):
     unseen: Array  # the information that blanks withhold
 
 
-class _Sums(NamedTuple):
-    """What one row's reviews come to."""
+class _Work(NamedTuple):
+    """What one row's reviews come to, and scratch space. Every side is padded to whole lanes."""
 
     gram: Array  # the weighted sum of outer products of (residuals, q, 1)
     unseen: Array  # the information that their blanks withhold
     echo: Array  # (2 × rank,): the other side's give and lean, weighted by surprise
+    review: Array  # (residuals, q, 1)
+    own_loadings: Array  # (rank, columns): (W ∘ p)ᵀ
+    scratch: Array  # (columns + 1, size)
+    blanks: Array  # (columns,)
 
 
-@kernel(fastmath={"contract", "reassoc"})
 def solve_rows(
-    rows: Rows, state: Array, other: Array, prior_mean: Array, prior_precision: Array, model: Likelihood, totals: Totals
-) -> Array:
-    """Replace each row's `state` by its posterior, add to `totals`, and return how much each row's reviews told.
+    rows: Rows, state: Array, other: Array, prior_mean: Array, prior_precision: Array, model: Likelihood
+) -> tuple[Array, Array]:
+    """Replace each row's `state` by its posterior. Returns how much each row's reviews told, and `Totals`, stacked.
 
     With x = (1, …, 1, q) for a review, the precision is  prior + Σ weight × information ∘ x xᵀ,  and one Newton step
     from the old state gives the mean. The row's weight is 1 over its mean surprise, drawn toward 1.
     """
     columns, rank = model.loadings.shape
     size = columns + rank
-    side = padded(size + 1)
-    sums = _Sums(np.zeros((side, side)), np.zeros((padded(size), padded(size))), np.zeros(2 * rank))
-    review, scratch = np.zeros(side), np.zeros((columns + 1, padded(size)))
-    own_loadings, blanks, told = np.zeros((columns, rank)), np.zeros(columns, np.int64), np.zeros(len(state))
+    side, wider = padded(size), padded(size + 1)
+    shapes = (wider, wider), (side, side), (padded(2 * rank),), (wider,), (rank, padded(columns)), (columns + 1, side)
+    work = _Work(*(lanes.zeros(*shape) for shape in shapes), np.zeros(columns, np.int64))  # type: ignore[call-arg]
+    told, totals = np.zeros(len(state)), np.zeros((4, size, size))
+    _solve_rows(rows, state, other, prior_mean, prior_precision, model, work, Totals(*totals), told)
+    return told, totals
+
+
+@kernel(_nrt=False)
+def _solve_rows(
+    rows: Rows,
+    state: Array,
+    other: Array,
+    prior_mean: Array,
+    prior_precision: Array,
+    model: Likelihood,
+    work: _Work,
+    totals: Totals,
+    told: Array,
+) -> None:
+    size = len(prior_precision)
     for row in range(len(state)):
-        own = state[row]
-        sums.gram.fill(0)
-        sums.unseen.fill(0)
-        sums.echo.fill(0)
-        for column in range(columns):
-            for factor in range(rank):
-                own_loadings[column, factor] = model.loadings[column, factor] * own[columns + factor]
-        misfit = 0.0
-        for position in range(rows.start[row], rows.stop[row]):
-            code, blank_count = rows.other[position], 0
-            weight = other[code, WEIGHT]
-            for at in range(columns, size):
-                review[at] = other[code, at]
-            for column in range(columns):
-                residual = (rows.values[position, column] - model.centre[column]) / model.unit[column]
-                residual -= own[column] + other[code, column]
-                for factor in range(rank):
-                    residual -= own_loadings[column, factor] * review[columns + factor]
-                if np.isnan(residual):
-                    blanks[blank_count], residual = column, 0
-                    blank_count += 1
-                review[column] = residual
-            if blank_count == columns:
-                continue
-            if blank_count:
-                _fill_blanks(review, blanks, blank_count, model.information, weight, sums.unseen, scratch)
-            review[size], gauged = 1, 0.0
-            add_outer(sums.gram, review, weight)
-            for column in range(columns):
-                gauged += model.gauge[column] * review[column]
-            misfit += weight * gauged**2 - 1
-            surprise = _CAUTION * weight * own[WEIGHT] * gauged**2
-            for at in range(2 * rank):
-                sums.echo[at] += weight * surprise * other[code, size + at]
-        count = rows.stop[row] - rows.start[row]
-        misfit += 2 * sums.gram[size, size] * own[DOUBT] * model.gauge.sum() ** 2
+        own, count = state[row], rows.stop[row] - rows.start[row]
+        misfit = _sum_reviews(rows, row, own, other, model, work)
         own[WEIGHT] = min(1 / (1 + misfit / (model.usual_reviews + count)), _MOST_WEIGHT)
-        _newton_system(own, sums, prior_mean[row], prior_precision, model, totals, review)
-        invert(sums.unseen, size, scratch[0])
-        told[row] = _adopt(own, sums.unseen, review, prior_precision, model)
+        _newton_system(own, work, prior_mean[row], prior_precision, model, totals, work.review)
+        invert(work.unseen, size, work.scratch[0])
+        told[row] = _adopt(own, work.unseen, work.review, prior_precision, model)
         for at in range(size if count else 0):
             for second in range(at + 1):
-                totals.covariance[at, second] += sums.unseen[at, second]
-                totals.blur[at, second] += own[WEIGHT] * sums.unseen[at, second] * sums.gram[at, second]
-    return told
+                totals.covariance[at, second] += work.unseen[at, second]
+                totals.blur[at, second] += own[WEIGHT] * work.unseen[at, second] * work.gram[at, second]
+
+
+@kernel(fastmath={"contract", "reassoc", "arcp"}, _nrt=False)
+def _sum_reviews(rows: Rows, row: int, own: Array, other: Array, model: Likelihood, work: _Work) -> float:
+    """Fill `work` from one row's reviews, and return by how much their surprises exceed 1 each."""
+    columns, rank = model.loadings.shape
+    size, width, review = columns + rank, other.shape[1], work.review
+    work.gram.fill(0)
+    work.unseen.fill(0)
+    work.echo.fill(0)
+    gauge_total, misfit = 0.0, 0.0
+    for column in range(columns):
+        gauge_total += model.gauge[column]
+        for factor in range(rank):
+            work.own_loadings[factor, column] = model.loadings[column, factor] * own[columns + factor]
+    for position in range(rows.start[row], rows.stop[row]):
+        code, blank_count, gauged = rows.other[position], 0, 0.0
+        weight = other[code, WEIGHT]
+        for first in range(0, columns, lanes.WIDTH):
+            match = lanes.repeat(0.0)
+            for factor in range(rank):
+                loadings = lanes.load(work.own_loadings, factor * work.own_loadings.shape[1] + first)
+                match = match + loadings * lanes.repeat(np.float64(other[code, columns + factor]))
+            lanes.store(review, first, match)
+        for column in range(columns):
+            rating = (rows.values[position, column] - model.centre[column]) / model.unit[column]
+            review[column] = rating - own[column] - other[code, column] - review[column]
+            if np.isnan(rating):
+                work.blanks[blank_count], review[column] = column, 0
+                blank_count += 1
+        if blank_count == columns:
+            continue
+        for at in range(columns, size):
+            review[at] = other[code, at]
+        review[size] = 1
+        if blank_count:
+            _fill_blanks(review, work.blanks, blank_count, model.information, weight, work.unseen, work.scratch)
+        for column in range(columns):
+            gauged += model.gauge[column] * review[column]
+        misfit += weight * gauged**2 - 1
+        surprise = lanes.repeat(_CAUTION * weight * weight * own[WEIGHT] * gauged**2)
+        for first in range(0, 2 * rank, lanes.WIDTH):  # may read the state's last two numbers too
+            give_and_lean = lanes.load(other, code * width + size + first)
+            lanes.store(work.echo, first, lanes.load(work.echo, first) + surprise * give_and_lean)
+        add_outer(work.gram, review, weight)
+    # The biases were fitted to these reviews, so the residuals understate the noise.
+    return misfit + 2 * work.gram[size, size] * own[DOUBT] * gauge_total**2
 
 
 @kernel(fastmath=True, _nrt=False)
@@ -145,20 +178,20 @@ def _fill_blanks(
 @kernel(fastmath=True, _nrt=False)
 def _newton_system(
     own: Array,
-    sums: _Sums,
+    work: _Work,
     prior_mean: Array,
     prior_precision: Array,
     model: Likelihood,
     totals: Totals,
     gradient: Array,
 ) -> None:
-    """Write the gradient at the old state. `sums.gram` becomes Σ weight × x xᵀ, and `sums.unseen` the precision."""
+    """Write the gradient at the old state. `work.gram` becomes Σ weight × x xᵀ, and `work.unseen` the precision."""
     columns, rank = model.loadings.shape
-    size, weight, gram, precision = columns + rank, own[WEIGHT], sums.gram, sums.unseen
+    size, weight, gram, precision = columns + rank, own[WEIGHT], work.gram, work.unseen
     for at in range(size):
         is_bias = at < columns
-        give = 0 if is_bias else sums.echo[at - columns]
-        pull = 0 if is_bias else -give * own[at] - sums.echo[at - columns + rank]
+        give = 0 if is_bias else work.echo[at - columns]
+        pull = 0 if is_bias else -give * own[at] - work.echo[at - columns + rank]
         for column in range(columns):
             pull += model.information[at, column] * gram[size if is_bias else at, column]
         pull *= weight

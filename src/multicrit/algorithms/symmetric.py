@@ -4,7 +4,6 @@ from multicrit.algorithms import lanes
 from multicrit.compute import Array, kernel
 
 
-@kernel
 def padded(size: int) -> int:
     return (size + lanes.WIDTH - 1) // lanes.WIDTH * lanes.WIDTH
 

@@ -34,7 +34,9 @@ def find_traits(run: Run, n_items: int, size: int, seed: int) -> tuple[list[Arra
 
 def surroundings(rows: Rows, other_traits: Array) -> Array:
     """(rows, 3 + size): a one, the row's log count, and the damped mean of the other side's traits."""
-    return _surroundings(rows, other_traits, _DAMPING)
+    found = np.zeros((len(rows.start), 2 + other_traits.shape[1]), np.float32)
+    _surround(rows, other_traits, found)
+    return found
 
 
 def _survey(rows: Rows, _: Arrays, other: Arrays) -> tuple[Arrays, Arrays]:
@@ -56,15 +58,13 @@ def _whitening(scatter: Array) -> Array:
     return whitening.astype(np.float32)
 
 
-@kernel(fastmath=True)
-def _surroundings(rows: Rows, other_traits: Array, damping: float) -> Array:
-    found = np.zeros((len(rows.start), 2 + other_traits.shape[1]), np.float32)
+@kernel(fastmath=True, _nrt=False)
+def _surround(rows: Rows, other_traits: Array, found: Array) -> None:
     for row in range(len(found)):
         count = rows.stop[row] - rows.start[row]
         found[row, 0], found[row, 1] = 1, np.log(count + 2.0)
-        share, mean = np.float32(1 / (count + damping)), found[row, 2:]
+        share, mean = np.float32(1 / (count + _DAMPING)), found[row, 2:]
         for position in range(rows.start[row], rows.stop[row]):
             traits = other_traits[rows.other[position]]
             for trait in range(len(mean)):
                 mean[trait] += share * traits[trait]
-    return found

@@ -53,7 +53,8 @@ class AutoMethod(PickedLists):
             if not lessons:
                 return None
             head = OrdinalHead()
-            head.learn(syllabus.levels, *Lesson.joined(lessons), _NOISE[task], seed)
+            clues, ratings, errors = Lesson.joined(lessons)
+            head.learn(syllabus.levels, clues, ratings, errors, _NOISE[task], seed)
             return head
 
         studied = list(each_in_parallel(study, [None, *syllabus.folds], "Learning from the reviews"))

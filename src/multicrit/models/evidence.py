@@ -88,7 +88,7 @@ class Evidence(Part):
         """Those clues, and what the review's own criteria (pairs, criteria) add to them."""
         design, given = linear.features(table, criteria), ~np.isnan(criteria)
         usual, user, item = ((design * one).sum(axis=1) for one in self.emphasis_.coefficients(table, pairs))
-        filled = design[:, 1:].T
+        filled = np.ascontiguousarray(design[:, 1:].T)
         on_overall = table.low[0] + table.span[0] * (filled + 0.5)
         votes = sum(levels.spread(ratings) * rated for ratings, rated in zip(on_overall, given.T, strict=True))
         votes /= given.sum(axis=1)

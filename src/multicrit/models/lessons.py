@@ -11,8 +11,7 @@ from multicrit.data.table import Pairs, Profiles, Table, packed_rows
 from multicrit.models.evidence import Evidence
 
 _FOLDS = 5
-_ENOUGH_LESSONS, _MOST_LESSONS = 20_000, 300_000
-_USUAL_FOLDS = 3  # how many of the folds are used, unless they give too few lessons or too many
+_FEW_LESSONS, _AMPLE_LESSONS, _MOST_LESSONS = 20_000, 100_000, 300_000
 _NEWCOMER_SHARE = 0.03
 _NEWCOMER_REVIEWS = 4
 _PAIRS_A_BLOCK = 16_384
@@ -45,9 +44,10 @@ class Syllabus:
         rated = np.random.default_rng(seed).permutation(np.flatnonzero(~np.isnan(self.overall)))
         step = float(table.step[0] * self.has_overall)
         self.levels = Levels.of(self.overall[rated[:_MOST_LESSONS]], table.low[0], table.high[0], step)
-        size = -(-len(rated) // _FOLDS)
-        used = rated[: min(max(_USUAL_FOLDS * size, _ENOUGH_LESSONS), _MOST_LESSONS)]
-        self.folds = [np.sort(fold) for fold in np.array_split(used, max(round(len(used) / size), 1))]
+        # Each fold costs a fit, so only those are used that the heads need: all five, three, or just one.
+        wanted = max(min(3 * len(rated) / _FOLDS, _AMPLE_LESSONS), _FEW_LESSONS)
+        count = min(max(round(wanted * _FOLDS / len(rated)), 1), len(rated))
+        self.folds = [np.sort(fold[:_MOST_LESSONS]) for fold in np.array_split(rated, _FOLDS)[:count]]
 
     def without(self, held: Array) -> Table:
         table, kept = self.table, np.ones(len(self.user), bool)
