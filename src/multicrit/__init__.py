@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from multicrit.algorithms.anfis import Anfis as Anfis
     from multicrit.algorithms.hosvd import hosvd as hosvd
     from multicrit.algorithms.subtractive import subtractive_clusters as subtractive_clusters
+    from multicrit.data.datasets import load_dataset as load_dataset
     from multicrit.data.ratings import Ratings as Ratings
     from multicrit.data.read import read_ratings as read_ratings
     from multicrit.data.synthetic import sample_ratings as sample_ratings
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from multicrit.predictors.base import Estimate as Estimate
     from multicrit.predictors.base import Predictor as Predictor
     from multicrit.predictors.biases import Biases as Biases
+    from multicrit.predictors.factors import Factors as Factors
     from multicrit.predictors.hosvd import Hosvd as Hosvd
     from multicrit.predictors.neighbours import Neighbours as Neighbours
 
@@ -42,6 +44,7 @@ _MODULES = {
     "Biases": "predictors.biases",
     "Estimate": "predictors.base",
     "Explanation": "models.explanation",
+    "Factors": "predictors.factors",
     "Hosvd": "predictors.hosvd",
     "HosvdAnfis": "models.hosvd_anfis",
     "Model": "models.model",

@@ -3,8 +3,6 @@
 A row's traits are the mean traits of the rows that it is paired with, whitened. The first trait is the row's activity.
 """
 
-from functools import partial
-
 import numpy as np
 
 from multicrit.algorithms.passes import ITEMS, USERS, Arrays, Run

@@ -1,32 +1,25 @@
 """The `multicrit` command. Commands import the library inside their bodies, so that `--help` is quick."""
 
-import importlib
-import importlib.util
 import os
 import sys
 from typing import Annotated
 
 import typer
 
+from multicrit.cli import datasets, demo, evaluate, inspect, keep, queries, rules, serve
 from multicrit.cli.common import expand_groups, notice
 from multicrit.errors import MulticritError
 
-_COMMANDS = {
-    "Start": [("demo", "demo"), ("inspect", "inspect"), ("datasets", "datasets")],
-    "Ask": [
-        *(("queries", name) for name in ("recommend", "predict", "complete", "explain", "importance", "similar")),
-        ("rules", "rules"),
-    ],
-    "Keep a model": [("keep", "fit"), ("keep", "update"), ("keep", "forget"), ("serve", "serve")],
-    "Compare": [("evaluate", "evaluate"), ("evaluate", "tune"), ("evaluate", "paper_tables")],
-}
+_COMMANDS = (
+    *(demo.demo, inspect.inspect, datasets.datasets),
+    *(queries.recommend, queries.predict, queries.complete, queries.explain, queries.importance, queries.similar),
+    *(rules.rules, keep.fit, keep.update, keep.forget, serve.serve),
+    *(evaluate.evaluate, evaluate.tune, evaluate.paper_tables),
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for entries in _COMMANDS.values():
-    for module, name in entries:
-        if importlib.util.find_spec(f"multicrit.cli.{module}"):
-            if command := getattr(importlib.import_module(f"multicrit.cli.{module}"), name, None):
-                app.command()(expand_groups(command))
+for command in _COMMANDS:
+    app.command()(expand_groups(command))
 
 
 def _show_version(wanted: bool) -> None:

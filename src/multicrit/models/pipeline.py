@@ -113,7 +113,7 @@ class TwoStep(Method):
         return shares(aggregator.weights(table, pairs, criteria).mean(axis=0))
 
     def similarity(self, table: Table, item: int) -> Array:
-        return self.predictor.similarity(table, item)
+        return self.predictor.item_similarity(table, item)
 
 
 def _reviews_of(table: Table, user: int | None, item: int | None) -> Pairs:

@@ -34,6 +34,6 @@ class Predictor(Part):
         """The evidence behind one pair's prediction."""
         return Notes([], {})
 
-    def similarity(self, table: Table, item: int) -> Array:
+    def item_similarity(self, table: Table, item: int) -> Array:
         """How alike each item is to this one; by default, in how the same users rate them."""
         return adjusted_cosine(table, item)

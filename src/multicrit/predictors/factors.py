@@ -109,7 +109,7 @@ class Factors(InPasses, Predictor):
             self.item_[due], self.item_traits_[due] = self._fold_in(ITEMS, table.by_item.pick(due))
             self.user_[change.users], self.user_traits_[change.users] = self._fold_in(USERS, users)
 
-    def similarity(self, table: Table, item: int) -> Array:
+    def item_similarity(self, table: Table, item: int) -> Array:
         """The cosine of the items' traits, which say what kind of user picks them."""
         directions = unit_rows(self.item_traits_[:, 1:])
         return directions @ directions[item]
