@@ -92,7 +92,7 @@ def _solve_rows(
         own, count = state[row], rows.stop[row] - rows.start[row]
         misfit = _sum_reviews(rows, row, own, other, model, work)
         own[WEIGHT] = min(1 / (1 + misfit / (model.usual_reviews + count)), _MOST_WEIGHT)
-        _newton_system(own, work, prior_mean[row], prior_precision, model, totals, work.review)
+        _newton_system(own, count, work, prior_mean[row], prior_precision, model, totals, work.review)
         invert(work.unseen, size, work.scratch[0])
         told[row] = _adopt(own, work.unseen, work.review, prior_precision, model)
         for at in range(size if count else 0):
@@ -178,6 +178,7 @@ def _fill_blanks(
 @kernel(fastmath=True, _nrt=False)
 def _newton_system(
     own: Array,
+    count: int,
     work: _Work,
     prior_mean: Array,
     prior_precision: Array,
@@ -188,6 +189,7 @@ def _newton_system(
     """Write the gradient at the old state. `work.gram` becomes Σ weight × x xᵀ, and `work.unseen` the precision."""
     columns, rank = model.loadings.shape
     size, weight, gram, precision = columns + rank, own[WEIGHT], work.gram, work.unseen
+    unweighted = count / max(gram[size, size], 1e-30)  # a blank's variance is Σ / weight, so its weight cancels
     for at in range(size):
         is_bias = at < columns
         give = 0 if is_bias else work.echo[at - columns]
@@ -201,7 +203,7 @@ def _newton_system(
         scale = weight * (1 if is_bias else own[at])
         for second in range(at + 1):
             totals.scatter[at, second] += scale * gram[at, second] * (1 if second < columns else own[second])
-            totals.unseen[at, second] += weight * precision[at, second]
+            totals.unseen[at, second] += unweighted * precision[at, second]
             if second < columns:
                 gram[at, second] = gram[size, size if is_bias else at]
             told = model.information[at, second] * gram[at, second] - precision[at, second]

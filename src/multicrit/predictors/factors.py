@@ -44,7 +44,7 @@ class Factors(InPasses, Predictor):
     columns: Literal["all", "overall"] = "all"
 
     per_user = ("user_", "user_traits_")
-    per_item = ("item_", "item_traits_", "item_changes_")
+    per_item = ("item_", "item_traits_", "item_changes_", "item_surveyed_")
 
     def learn(self, run: Run, table: Table, seed: int) -> None:
         columns = slice(None if self.columns == "all" else 1)
@@ -54,7 +54,7 @@ class Factors(InPasses, Predictor):
             shared = factorisation.sweep(run, shared, states, traits)
         self.shared_, self.rated_ = shared._asdict(), counts > 0
         (self.user_, self.item_), (self.user_traits_, self.item_traits_) = states, traits
-        self.item_changes_ = np.zeros(table.n_items, np.int32)
+        self.item_changes_, self.item_surveyed_ = np.zeros(table.n_items, np.int32), table.item_count.astype(np.int32)
 
     @property
     def shared(self) -> Shared:
@@ -106,8 +106,20 @@ class Factors(InPasses, Predictor):
         users = table.by_user.pick(change.users)
         self.user_[change.users], self.user_traits_[change.users] = self._fold_in(USERS, users)
         if len(due):
-            self.item_[due], self.item_traits_[due] = self._fold_in(ITEMS, table.by_item.pick(due))
+            self.item_[due], traits = self._fold_in(ITEMS, table.by_item.pick(due))
+            self._renew_traits(due, table.item_count[due], traits)
             self.user_[change.users], self.user_traits_[change.users] = self._fold_in(USERS, users)
+
+    def _renew_traits(self, items: Array, counts: Array, traits: Array) -> None:
+        """Only where an item's reviews have doubled or halved, and to no more than the usual length.
+
+        Users' traits come from items' and items' from users'. Without a fit's whitening, that loop would blow up.
+        """
+        before = self.item_surveyed_[items]
+        stale = (counts >= 2 * before) | (2 * counts <= before)
+        if stale.any():
+            traits[:, 1:] /= np.sqrt(np.square(traits[:, 1:]).mean(axis=1, keepdims=True)).clip(1)
+            self.item_traits_[items[stale]], self.item_surveyed_[items[stale]] = traits[stale], counts[stale]
 
     def item_similarity(self, table: Table, item: int) -> Array:
         """The cosine of the items' traits, which say what kind of user picks them."""
