@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from multicrit.algorithms.posteriors import WEIGHT
 from multicrit.data.scales import Scale
 from multicrit.data.table import Pairs, Table
 from multicrit.predictors.biases import Biases
@@ -40,7 +41,8 @@ def test_recovers_planted_factors_and_noise(planted, factors):
     biases = Biases()
     biases.fit(planted[0], 0)
     assert (errors(factors, *planted) < 0.45 * errors(biases, *planted)).all()
-    assert np.sqrt(np.diag(factors.shared.noise)) * factors.shared.unit == pytest.approx([NOISE] * 3, rel=0.2)
+    noise = np.diag(factors.shared.noise) / (factors.user_[:, WEIGHT].mean() * factors.item_[:, WEIGHT].mean())
+    assert np.sqrt(noise) * factors.shared.unit == pytest.approx([NOISE] * 3, rel=0.2)
 
 
 def test_folding_a_user_in_gives_what_the_fit_gave(planted, factors):

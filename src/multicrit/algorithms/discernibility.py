@@ -26,7 +26,7 @@ def published_weights(rows: Rows, drop_blanks: bool = False) -> Array:
 
     def count_range(first: int, last: int) -> None:
         for row in first + np.flatnonzero(_count_literals(rows, first, last, drop_blanks, literals)):
-            clauses, _ = row_clauses(rows, row, drop_blanks)
+            clauses, _ = row_clauses(rows, int(row), drop_blanks)
             literals[row] = (clauses[:, None] >> np.arange(literals.shape[1]) & 1).sum(axis=0)
 
     in_parallel(count_range, len(literals), 1024, "Weighing criteria")

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core.cgutils import get_or_insert_function
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 WIDTH = 4
 _CACHE_LINE = 64
@@ -28,6 +28,11 @@ class _LanesType(types.Type):
 
 _LANES = _LanesType("lanes")
 register_model(_LanesType)(lambda manager, lanes: models.PrimitiveModel(manager, lanes, _DOUBLES))
+
+
+def _intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's own annotations keep the typer's first argument, which callers do not pass."""
+    return extending.intrinsic(typer)
 
 
 def zeros(*shape: int) -> Any:
@@ -45,7 +50,7 @@ def _all(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT32, WIDTH), [0] * WIDTH))
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     """The four values of a C-ordered float32 or float64 array from a flat offset on. All four must exist."""
 
@@ -58,7 +63,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
     return (_LANES(array, types.intp), build) if array.layout == "C" else None
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, offset: Any, values: Any) -> Any:
     """Write four values to a C-ordered float64 array from a flat offset on."""
 
@@ -75,12 +80,12 @@ def _operation(result: Any, operands: tuple[Any, ...], emit: Callable[..., Any])
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return emit(builder, *arguments)
 
-    typers = {
+    typers: dict[int, Callable[..., Any]] = {
         1: lambda _, a: (result(*operands), build),
         2: lambda _, a, b: (result(*operands), build),
         3: lambda _, a, b, c: (result(*operands), build),
     }
-    return intrinsic(typers[len(operands)])
+    return _intrinsic(typers[len(operands)])
 
 
 def _kept_where(comparison: str) -> Any:

@@ -24,7 +24,8 @@ class Levels(NamedTuple):
         if steps < _MOST_LEVELS:
             value = np.linspace(low, high, steps + 1)
             return cls(value, value, value, step)
-        common = np.quantile(ratings, (np.arange(_QUANTILE_KNOTS) + 0.5) / _QUANTILE_KNOTS) if len(ratings) else []
+        shares = (np.arange(_QUANTILE_KNOTS) + 0.5) / _QUANTILE_KNOTS
+        common = np.quantile(ratings, shares) if len(ratings) else ratings
         value = np.sort(np.r_[np.linspace(low, high, _EVEN_KNOTS), common])
         value = np.r_[value[:-1][np.diff(value) > 1e-6 * (high - low)], high]
         edges = np.r_[low, (value[1:] + value[:-1]) / 2, high]

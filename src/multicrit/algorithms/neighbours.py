@@ -5,7 +5,7 @@ scratch space with a slot for each. It serves that user's pairs and is then clea
 time (see `lanes`); lanes past the last column hold whatever follows in memory, and their results are dropped.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _PRODUCT, _OWN_SQUARE, _OTHER_SQUARE, _COMMON, _SUMS = range(0, 5 * lanes.WIDTH,
 _TINY = 1e-9
 
 # Unsigned indices spare the compiler a test for a negative index in the innermost loops.
-_index = np.uint64
+_index: Any = np.uint64
 
 
 class Options(NamedTuple):
@@ -133,7 +133,7 @@ def _predict(
 
 
 @kernel(_nrt=False)
-def _raters(by_item: Rows, item: int, options: Options) -> tuple[np.uint64, np.uint64]:
+def _raters(by_item: Rows, item: int, options: Options) -> tuple[int, int]:
     return _index(by_item.start[item]), _index(min(by_item.stop[item], by_item.start[item] + options.candidates))
 
 

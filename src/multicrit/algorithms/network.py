@@ -15,7 +15,6 @@ _LIMIT = 6.0  # standard deviations; features are clipped there, so that nothing
 _BATCH, _EPOCHS, _FEWEST_STEPS, _MOST_STEPS, _RATE = 512, 10, 100, 2500, 0.004
 # Penalties on squared weights against the summed loss, at 30,000 rows. They grow as 1 / √rows.
 _HIDDEN_PENALTY, _DIRECT_PENALTY, _HINT_PENALTY, _PENALTY_ROWS = 45.0, 600.0, 10.0, 30_000
-_LOG_LOSS = 0.3
 
 
 class Network(NamedTuple):
@@ -56,7 +55,7 @@ def _forward(inner: Array, outer: Array, trust: Array, inputs: Array, hints: Arr
 def train(features: Array, hints: Array, targets: Array, levels: Array, noise: float, seed: int) -> Network:
     """Fit to `targets` (levels, rows), which sum to 1 in each row, by Adam.
 
-    The loss is the squared error of both ratings, some log loss, and penalties that make the model nearly linear when
+    The loss is the squared error of both ratings, the log loss, and penalties that make the model nearly linear when
     the rows are few. `noise` is roughly the share of the variance that cannot be explained; it scales the last two.
     """
     random, (count, rows) = np.random.default_rng(seed), features.shape
@@ -91,7 +90,7 @@ def train(features: Array, hints: Array, targets: Array, levels: Array, noise: f
         inputs, hint, target = batches[step % len(batches)]
         hidden, rating, chances = _forward(inner, outer_on_levels(), trust, inputs, hint)
         expected, actual = values @ chances, values @ target
-        by_level = (expected - actual) * (values[:, None] - expected) * chances + _LOG_LOSS * noise * (chances - target)
+        by_level = (expected - actual) * (values[:, None] - expected) * chances + noise * (chances - target)
         error = (basis[:, 1:] @ by_level + basis[:, :1] * (rating - actual)) / len(actual)
         slopes[0][:] = inputs @ ((outer[:_HIDDEN] @ error) * (hidden > 0)).T
         slopes[1][:_HIDDEN], slopes[1][_HIDDEN:] = hidden @ error.T, inputs @ error.T

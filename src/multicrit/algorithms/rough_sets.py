@@ -111,7 +111,7 @@ def find_reducts(clauses: list[int], work: int = _REDUCT_WORK) -> tuple[list[Att
     Branches on the attributes of a shortest unmet clause. A branch dies once a chosen attribute is no longer the only
     one chosen in any clause, since the set could then never be minimal.
     """
-    found = []
+    found: list[int] = []
     stack = [(0, 0)]  # the attributes chosen, and those that earlier branches have covered
     clauses = sorted(clauses, key=int.bit_count)
     while stack and (work > 0 or not found) and work > -_REDUCT_WORK:

@@ -16,8 +16,8 @@ _LEAST_VARIANCE = 1e-4
 
 def find_traits(run: Run, n_items: int, size: int, seed: int) -> tuple[list[Array], list[Array]]:
     """Each side's traits (codes, 1 + size) by subspace iteration, and its map from surroundings to traits."""
-    traits = [np.zeros(0), np.random.default_rng(seed).standard_normal((n_items, 1 + size), np.float32)]
-    whitening = [np.zeros(0), np.zeros(0)]
+    traits: list[Array] = [np.zeros(0), np.random.default_rng(seed).standard_normal((n_items, 1 + size), np.float32)]
+    whitening: list[Array] = [np.zeros(0), np.zeros(0)]
     for side in (USERS, ITEMS) * _ROUNDS:
         (found,), (scatter,) = run(side, _survey, (), (traits[1 - side],))
         whitening[side] = _whitening(scatter)

@@ -87,12 +87,12 @@ class AutoMethod(PickedLists):
         return self.completer_.forecast(clues).rating
 
     def account(self, table: Table, pair: Pairs, estimate: Estimate, names: Names) -> Account:
-        """A criterion contributes its slope for this user and item, times its distance from its average."""
+        """A criterion contributes its slope for this user and item, times its distance from the user's usual rating."""
         weights = contributions = np.zeros(0)
         if table.n_criteria:
-            emphasis, average = self.evidence_.emphasis_, self.evidence_.together_.shared.centre[1:]
+            emphasis, usual = self.evidence_.emphasis_, self.evidence_.together_.usual(table, pair.profiles)[0, 1:]
             weights = emphasis.weights(table, pair)
-            contributions = emphasis.slopes(table, pair) * (estimate.values[0, 1:] - average) / table.span[1:]
+            contributions = emphasis.slopes(table, pair) * (estimate.values[0, 1:] - usual) / table.span[1:]
         reviews = int((pair.profiles.rows.stop - pair.profiles.rows.start)[0]), int(estimate.support[0, 0])
         notes = [
             self.picks_.describe(table, pair, names),
@@ -127,7 +127,7 @@ def _criteria_notes(contributions: Array, names: Names) -> Notes:
     lifting = [names.criteria[at] for at in order if contributions[at] > _NOTABLE]
     lowering = [names.criteria[at] for at in order if contributions[at] < -_NOTABLE]
     sentences = [
-        f"Expected to be {side} than average on {', '.join(criteria)}."
+        f"Expected to be {side} than this user's usual on {', '.join(criteria)}."
         for side, criteria in (("better", lifting), ("worse", lowering))
         if criteria
     ]

@@ -61,7 +61,7 @@ class Syllabus:
         for pairs, reviews in self._questions(rest, held):
             values, (estimates, clues) = self.values[reviews], evidence.clues(rest, pairs)
             predicting.append(Lesson(clues, self.overall[reviews], (values - estimates).T[1:]))
-            given = ~np.isnan(values[:, 1:]).all(axis=1) & self.has_overall
+            given = np.isfinite(values[:, 1:]).sum(axis=1) * self.has_overall > 0
             if given.any():
                 clues = evidence.clues_with(rest, pairs.take(given), values[given, 1:], self.levels, clues.take(given))
                 completing.append(Lesson(clues, values[given, 0], values[given].T[:0]))

@@ -176,8 +176,8 @@ class Model(Settings):
         user_code = None if user is None else fitted.code("user", user)
         item_code = None if item is None else fitted.code("item", item)
         weights = fitted.method.importance(fitted.table, user_code, item_code) if self.criteria else np.zeros(0)
-        columns = {"criterion": pl.Series(self.criteria, dtype=pl.String), "weight": weights.astype(float)}
-        return to_library(to_frame(columns), fitted.library)
+        frame = to_frame({"criterion": pl.Series(self.criteria, dtype=pl.String), "weight": weights.astype(float)})
+        return to_library(frame, fitted.library)
 
     def similar_items(self, item: object, n: int = 10) -> Any:
         """The `n` items most like this one: columns rank, item and similarity."""
@@ -187,8 +187,9 @@ class Model(Settings):
         similarity = fitted.method.similarity(fitted.table, code).astype(float)
         alike = np.flatnonzero(request.allowed & (similarity > 0))
         best = alike[np.lexsort((fitted.items.text_order()[alike], -similarity[alike].astype(np.float32)))[: request.n]]
-        columns = {"rank": np.arange(1, len(best) + 1), "item": fitted.items.series(best)}
-        return to_library(to_frame({**columns, "similarity": similarity[best]}), fitted.library)
+        rank = np.arange(1, len(best) + 1)
+        frame = to_frame({"rank": rank, "item": fitted.items.series(best), "similarity": similarity[best]})
+        return to_library(frame, fitted.library)
 
     def rules(self, cluster: int | None = None) -> Any:
         """With the ANFIS aggregator: the whole data's rules and each cluster's, in words, with their support."""

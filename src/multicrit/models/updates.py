@@ -21,7 +21,7 @@ def apply_reviews(fitted: Fitted, reviews: Reviews | None, deletions: Reviews | 
         if deletions is not None and deletions.user is not None:
             user, item = fitted.users.codes(deletions.user), fitted.items.codes(deletions.item)
             known = (user >= 0) & (item >= 0)
-            pieces.append((user[known], item[known], _absent(fitted, np.count_nonzero(known))))
+            pieces.append((user[known], item[known], _absent(fitted, int(known.sum()))))
         if reviews is not None and reviews.user is not None:
             if np.isnan(reviews.values).all(axis=1).any():
                 raise MulticritError("An update has a row with no rating. To delete reviews, pass them as `delete`.")

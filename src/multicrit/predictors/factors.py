@@ -69,6 +69,11 @@ class Factors(InPasses, Predictor):
         values[:, : len(self.rated_)] = np.where(self.rated_, ratings, np.nan)
         return Estimate(values, table.item_count[pairs.item, None] * np.isfinite(values))
 
+    def usual(self, table: Table, profiles: Profiles) -> Array:
+        """What each user gives an average item: (profiles, columns)."""
+        shared = self.shared
+        return shared.centre + shared.unit * self.of_users(table, profiles).state[:, : len(shared.unit)]
+
     def of_users(self, table: Table, profiles: Profiles) -> Known:
         if not profiles.stored:
             return self._fold_in(USERS, profiles.rows)
