@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core.cgutils import get_or_insert_function
+from numba.core.cgutils import get_or_insert_function, voidptr_t
 from numba.extending import models, overload, register_model
 
 WIDTH = 4
@@ -74,6 +74,19 @@ def store(_: Any, array: Any, offset: Any, values: Any) -> Any:
     return (
         (types.void(array, types.intp, _LANES), build) if array.layout == "C" and array.dtype == types.float64 else None
     )
+
+
+@_intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to fetch the cache line at a flat offset of a C-ordered array. Any offset is safe."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *arguments), voidptr_t)
+        declared = ir.FunctionType(ir.VoidType(), [voidptr_t, _INT32, _INT32, _INT32])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [voidptr_t], declared)
+        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])  # to read, keep, as data
+
+    return (types.void(array, types.intp), build) if array.layout == "C" else None
 
 
 def _operation(result: Any, operands: tuple[Any, ...], emit: Callable[..., Any]) -> Any:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from multicrit.algorithms import lanes
+from multicrit.algorithms.lookahead import fetch_ahead
 from multicrit.algorithms.symmetric import add_outer, invert, padded
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
@@ -115,6 +116,7 @@ def _sum_reviews(rows: Rows, row: int, own: Array, other: Array, model: Likeliho
         for factor in range(rank):
             work.own_loadings[factor, column] = model.loadings[column, factor] * own[columns + factor]
     for position in range(rows.start[row], rows.stop[row]):
+        fetch_ahead(rows.other, position, other)
         code, blank_count, gauged = rows.other[position], 0, 0.0
         weight = other[code, WEIGHT]
         for first in range(0, columns, lanes.WIDTH):

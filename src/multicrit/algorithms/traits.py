@@ -5,6 +5,7 @@ A row's traits are the mean traits of the rows that it is paired with, whitened.
 
 import numpy as np
 
+from multicrit.algorithms.lookahead import fetch_ahead
 from multicrit.algorithms.passes import ITEMS, USERS, Arrays, Run
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
@@ -63,6 +64,7 @@ def _surround(rows: Rows, other_traits: Array, found: Array) -> None:
         found[row, 0], found[row, 1] = 1, np.log(count + 2.0)
         share, mean = np.float32(1 / (count + _DAMPING)), found[row, 2:]
         for position in range(rows.start[row], rows.stop[row]):
+            fetch_ahead(rows.other, position, other_traits)
             traits = other_traits[rows.other[position]]
             for trait in range(len(mean)):
                 mean[trait] += share * traits[trait]

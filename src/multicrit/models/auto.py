@@ -1,6 +1,7 @@
 """The default model: a Bayesian factorisation of all ratings, under a small ordinal head."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -38,15 +39,8 @@ class AutoMethod(PickedLists):
         self.like_ = like_threshold(table.scales[0], self.like)
         syllabus = Syllabus(table, seed)
         sweeps = self.sweeps or (Factors.sweeps if len(syllabus.user) < _MANY_REVIEWS else _SWEEPS_FOR_MANY)
-        self.levels_, self.evidence_ = syllabus.levels._asdict(), Evidence(self.rank, sweeps)
-
-        def study(held: Array | None) -> tuple[list[Lesson], list[Lesson]]:
-            if held is None:
-                self.evidence_.gather(table, syllabus.levels, seed)
-                return [], []
-            rest, evidence = syllabus.without(held), Evidence(self.rank, sweeps)
-            evidence.gather(rest, syllabus.levels, seed)
-            return syllabus.lessons(rest, evidence, held)
+        self.levels_ = syllabus.levels._asdict()
+        self.evidence_, studied = syllabus.study(partial(Evidence, self.rank, sweeps))
 
         def teach(task: int) -> OrdinalHead | None:
             lessons = [lesson for fold in studied for lesson in fold[task]]
@@ -57,8 +51,8 @@ class AutoMethod(PickedLists):
             head.learn(syllabus.levels, clues, ratings, errors, _NOISE[task], seed)
             return head
 
-        studied = list(each_in_parallel(study, [None, *syllabus.folds], "Learning from the reviews"))
         self.head_, self.completer_ = each_in_parallel(teach, range(2))
+        studied.clear()  # frees the memory
         super().fit(table, seed)
 
     @property

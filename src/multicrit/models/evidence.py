@@ -18,6 +18,7 @@ from multicrit.predictors.factors import Factors, Known, Rank, Sweeps
 from multicrit.predictors.habits import Habits
 
 _MOST_LOOKALIKES = 128, 48  # of a user's reviews, and of an item's
+_FURTHER_SWEEPS = 3
 
 
 @dataclass(eq=False)
@@ -30,9 +31,18 @@ class Evidence(Part):
     def gather(self, table: Table, levels: Levels, seed: int) -> None:
         self.together_ = Factors(self.rank, self.sweeps)
         self.alone_ = Factors(self.rank, min(self.sweeps, Factors.sweeps), "overall")  # has no loadings to wait for
-        self.habits_, self.emphasis_ = Habits(), Emphasis()
         self.together_.fit(table, seed)
         self.alone_.fit(table, seed + 1)
+        self._count(table, levels, seed)
+
+    def extend(self, table: Table, levels: Levels, seed: int) -> None:
+        """Go on to a table with the same codes and somewhat more reviews."""
+        self.together_.resume(table, _FURTHER_SWEEPS)
+        self.alone_.resume(table, _FURTHER_SWEEPS)
+        self._count(table, levels, seed)
+
+    def _count(self, table: Table, levels: Levels, seed: int) -> None:
+        self.habits_, self.emphasis_ = Habits(), Emphasis()
         self.habits_.count(table, levels.value)
         if table.n_criteria:
             self.emphasis_.fit(table, seed)

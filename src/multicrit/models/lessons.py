@@ -1,12 +1,13 @@
 """What `auto`'s heads learn from: clues to held-out reviews, from evidence that was gathered without them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from multicrit.aggregators.ordinal import Clues
 from multicrit.algorithms.levels import Levels
-from multicrit.compute import Array
+from multicrit.compute import Array, each_in_parallel
 from multicrit.data.table import Pairs, Profiles, Table, packed_rows
 from multicrit.models.evidence import Evidence
 
@@ -25,10 +26,19 @@ class Lesson(NamedTuple):
     errors: Array  # (criteria, reviews): of the factors' criteria; no rows in a lesson on completing
 
     @classmethod
+    def of(cls, clues: Clues, ratings: Array, errors: Array) -> "Lesson":
+        """In single precision, which halves the memory."""
+        features, hints, ratings, errors = (part.astype(np.float32) for part in (*clues, ratings, errors))
+        return cls(Clues(features, hints), ratings, errors)
+
+    @classmethod
     def joined(cls, lessons: list["Lesson"]) -> "Lesson":
         parts = zip(*((*clues, ratings, errors) for clues, ratings, errors in lessons), strict=True)
-        features, hints, ratings, errors = (np.concatenate(part, axis=-1, dtype=np.float32) for part in parts)
+        features, hints, ratings, errors = (np.concatenate(part, axis=-1) for part in parts)
         return cls(Clues(features, hints), ratings, errors)
+
+
+Lessons = tuple[list[Lesson], list[Lesson]]  # on predicting, and on completing
 
 
 class Syllabus:
@@ -49,23 +59,46 @@ class Syllabus:
         count = min(max(round(wanted * _FOLDS / len(rated)), 1), len(rated))
         self.folds = [np.sort(fold[:_MOST_LESSONS]) for fold in np.array_split(rated, _FOLDS)[:count]]
 
-    def without(self, held: Array) -> Table:
+    def study(self, new_evidence: Callable[[], Evidence]) -> tuple[Evidence, list[Lessons]]:
+        """The evidence of the whole table, and the lessons of each fold."""
+        whole = new_evidence()
+
+        def learn(held: Array | None, evidence: Evidence) -> Lessons:
+            rest = self.table if held is None else self._without(held)
+            evidence.gather(rest, self.levels, self.seed)
+            return ([], []) if held is None else self._lessons(rest, evidence, held)
+
+        if len(self.folds) == 1:  # large data, where going on from the fold's fit saves a second one
+            lessons = learn(self.folds[0], whole)
+            whole.extend(self.table, self.levels, self.seed)
+            return whole, [lessons]
+        jobs = [None, *self.folds]
+        studied = each_in_parallel(
+            lambda held: learn(held, whole if held is None else new_evidence()), jobs, "Learning"
+        )
+        return whole, list(studied)
+
+    def _without(self, held: Array) -> Table:
         table, kept = self.table, np.ones(len(self.user), bool)
         kept[held] = False
         rows = packed_rows(np.bincount(self.user[kept], minlength=table.n_users), self.item[kept], self.values[kept])
         return Table(rows, table.n_items, table.scales)
 
-    def lessons(self, rest: Table, evidence: Evidence, held: Array) -> tuple[list[Lesson], list[Lesson]]:
+    def _lessons(self, rest: Table, evidence: Evidence, held: Array) -> Lessons:
         """On predicting and on completing the held-out reviews, from the evidence of the rest."""
-        predicting, completing = [], []
-        for pairs, reviews in self._questions(rest, held):
+
+        def answer(question: tuple[Pairs, Array]) -> tuple[Lesson, Lesson | None]:
+            pairs, reviews = question
             values, (estimates, clues) = self.values[reviews], evidence.clues(rest, pairs)
-            predicting.append(Lesson(clues, self.overall[reviews], (values - estimates).T[1:]))
-            given = np.isfinite(values[:, 1:]).sum(axis=1) * self.has_overall > 0
-            if given.any():
-                clues = evidence.clues_with(rest, pairs.take(given), values[given, 1:], self.levels, clues.take(given))
-                completing.append(Lesson(clues, values[given, 0], values[given].T[:0]))
-        return predicting, completing
+            predicting = Lesson.of(clues, self.overall[reviews], (values - estimates).T[1:])
+            given = np.flatnonzero(~np.isnan(values[:, 1:]).all(axis=1) & self.has_overall)
+            if not len(given):
+                return predicting, None
+            clues = evidence.clues_with(rest, pairs.take(given), values[given, 1:], self.levels, clues.take(given))
+            return predicting, Lesson.of(clues, values[given, 0], values[given].T[:0])
+
+        predicting, completing = zip(*each_in_parallel(answer, self._questions(rest, held)), strict=True)
+        return list(predicting), [lesson for lesson in completing if lesson]
 
     def _questions(self, rest: Table, held: Array) -> list[tuple[Pairs, Array]]:
         """The held-out pairs; and a few of them again, as if the user had just arrived, or the item had."""

@@ -1,6 +1,7 @@
 """Biases and latent factors for every rating column, learnt together with who rated what."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from multicrit.algorithms import factorisation
 from multicrit.algorithms.cosine_clusters import unit_rows
 from multicrit.algorithms.factorisation import Shared
-from multicrit.algorithms.passes import ITEMS, USERS, Run
+from multicrit.algorithms.passes import ITEMS, USERS, Run, each_row, run_here
 from multicrit.algorithms.posteriors import WEIGHT
 from multicrit.algorithms.traits import find_traits, surroundings
 from multicrit.compute import Array
@@ -50,9 +51,24 @@ class Factors(InPasses, Predictor):
         columns = slice(None if self.columns == "all" else 1)
         traits, self.whitening_ = find_traits(run, table.n_items, max(_TRAITS, self.rank), seed)
         shared, states, counts = factorisation.start(run, table.low[columns], table.span[columns], self.rank, traits)
-        for _ in track(range(self.sweeps), "Factorising"):
+        self.rated_ = counts > 0
+        self._sweep(run, table, self.sweeps, shared, states, traits)
+
+    def resume(self, table: Table, sweeps: int) -> None:
+        """Go on with the fit, on a table with the same codes and somewhat more reviews."""
+        run, traits = run_here(table), [self.user_traits_, self.item_traits_]
+        for side in (USERS, ITEMS):
+            traits[side] = (
+                each_row(run, side, partial(surroundings, other_traits=traits[1 - side])) @ self.whitening_[side]
+            )
+        self._sweep(run, table, sweeps, self.shared, [self.user_, self.item_], traits)
+
+    def _sweep(
+        self, run: Run, table: Table, sweeps: int, shared: Shared, states: list[Array], traits: list[Array]
+    ) -> None:
+        for _ in track(range(sweeps), "Factorising"):
             shared = factorisation.sweep(run, shared, states, traits)
-        self.shared_, self.rated_ = shared._asdict(), counts > 0
+        self.shared_ = shared._asdict()
         (self.user_, self.item_), (self.user_traits_, self.item_traits_) = states, traits
         self.item_changes_, self.item_surveyed_ = np.zeros(table.n_items, np.int32), table.item_count.astype(np.int32)
 
