@@ -1,5 +1,7 @@
 """The `multicrit` command. Commands import the library inside their bodies, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -40,6 +42,9 @@ def _about(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Searching the libraries' many objects for cycles, on import and at exit, took a third of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="multicrit")
     except MulticritError as error:

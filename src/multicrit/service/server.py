@@ -54,7 +54,6 @@ def run(live: LiveModel, access: Access, listener: socket.socket) -> None:
     logging.getLogger("multicrit").setLevel(logging.INFO)
     server = make_server(live, access)
     gc.freeze()  # or each full collection walks every object of Numba and SQLAlchemy, while requests wait
-    gc.set_threshold(20_000)  # a batch of answers makes thousands of objects, and frees them all without help
     # Uvicorn raises the signal again when it has stopped; by default SIGTERM would then skip the caller's clean-up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
