@@ -6,6 +6,8 @@ similar traits. They catch what is too local for a few factors: sequels, one bre
 
 import numpy as np
 
+from multicrit.algorithms.prefetching import fetch, fetch_row
+from multicrit.algorithms.tally import as_int
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
 
@@ -40,13 +42,19 @@ def lookalike_residuals(
         np.empty(most, np.float32),
         np.empty(most, np.float32),
     )
-    row, count = -1, 0
+    row, count, positions = -1, 0, np.empty(most, np.int64)
     for pair in order:
         if row_of[pair] != row:
             row, count = row_of[pair], 0
             length = rows.stop[row] - rows.start[row]
+            stride = max(length / most, 1.0)
             for step in range(min(length, most)):
-                position = rows.start[row] + (step if length <= most else step * length // most)
+                positions[step] = position = rows.start[row] + int(step * stride)
+                fetch_row(other_traits, rows.other[position])
+                fetch(other_state, rows.other[position] * other_state.shape[1], 1 + rank)
+                fetch(rows.values, position * rows.values.shape[1], as_int(1))
+            for step in range(min(length, most)):
+                position = positions[step]
                 code, norm = rows.other[position], np.float32(1e-6)
                 residual = (rows.values[position, 0] - centre) / unit - state[row, 0] - other_state[code, 0]
                 for factor in range(1, 1 + rank):

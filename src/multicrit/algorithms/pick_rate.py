@@ -10,6 +10,7 @@ import numpy as np
 
 from multicrit.algorithms.directions import BROAD, LEAST_FIRMNESS, WIDTH, find_taste
 from multicrit.algorithms.links import LINKS, Links
+from multicrit.algorithms.prefetching import fetch_row
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
 
@@ -54,7 +55,11 @@ def signals(catalogue: Catalogue, rows: Rows, bounds: Array, item: Array, vote: 
         for code in past:
             seen[code] = 1
         for pair in range(bounds[row], bounds[row + 1]):
-            code = item[pair]
+            code, coming = item[pair], item[min(pair + 4, len(item) - 1)]
+            fetch_row(directions, coming)
+            fetch_row(source, coming)
+            fetch_row(together, coming)
+            fetch_row(pull, coming)
             raters = np.float32(count[code] if code >= 0 else 0)
             share = (raters + np.float32(1)) / np.float32(reviews + len(count) + 1)
             result[pair, BASE] = 1

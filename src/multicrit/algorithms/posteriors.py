@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from multicrit.algorithms import lanes
-from multicrit.algorithms.lookahead import fetch_ahead
+from multicrit.algorithms.prefetching import fetch_ahead
 from multicrit.algorithms.symmetric import add_outer, invert, padded
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows

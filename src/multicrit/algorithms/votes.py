@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from multicrit.algorithms.prefetching import fetch
 from multicrit.algorithms.tally import Tally, add, as_int, clear, keep_largest, kept_tally, new_tally
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
@@ -162,7 +163,10 @@ def _find_neighbours(graph: Graph, rows: Rows, row: int, users: Tally) -> int:
 def _cast_votes(graph: Graph, rows: Rows, row: int, users: Tally, items: Tally) -> tuple[int, float]:
     """Tally the votes for a row's unseen items. Returns how many are listed, and what makes the votes sum to 1."""
     by_user, count, cast = graph.by_user, as_int(0), 0.0
-    for at in range(_find_neighbours(graph, rows, row, users)):
+    neighbours = _find_neighbours(graph, rows, row, users)
+    for at in range(neighbours):
+        coming = users.codes[min(at + 2, neighbours - 1)]
+        fetch(by_user.other, by_user.start[coming], min(by_user.stop[coming] - by_user.start[coming], 128))
         reviewed = by_user.other[by_user.start[users.codes[at]] : by_user.stop[users.codes[at]]]
         vote = users.keys[at] * np.sqrt(users.keys[at])
         count = add(items, count, reviewed, vote)
