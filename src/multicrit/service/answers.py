@@ -19,6 +19,7 @@ from multicrit.models.model import Model
 
 Json = dict[str, Any]
 
+_SHORT_LIST = 20
 _NOBODY = ""  # never an id
 
 
@@ -45,6 +46,13 @@ class Answers:
     def __init__(self, model: Model, titles: dict[str, str]) -> None:
         self.model, self.fitted, self.titles = model, model.fitted, titles
         self._item_ids: list[str] = []
+
+    def are_brief(self, questions: Sequence[Question]) -> bool:
+        """Whether all ask for short, plain lists, whose cost is bounded whatever the size of the catalogue."""
+        for one in questions:
+            if not isinstance(one, ListQuestion) or one.wishes.keys() != {"n"} or one.wishes["n"] > _SHORT_LIST:
+                return False
+        return self.fitted.method.shortlist_size(lists.make_request(self.fitted, _SHORT_LIST)) is not None
 
     def to_all(self, questions: Sequence[Question]) -> list[Any]:
         """An answer or an exception for each question. Lists with the same wishes are ranked in one pass."""

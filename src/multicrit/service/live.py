@@ -1,6 +1,6 @@
 """A model that follows the store, answers questions, and is refitted in the background.
 
-Batches of questions take turns with updates on one thread, so no query ever sees half of an update. Before each
+Batches of questions take turns with updates, so no query ever sees half of an update. Before each
 batch the store is asked for its latest commit, so an answer reflects every write that any process acknowledged before
 the question was asked.
 """
@@ -78,6 +78,8 @@ class LiveModel:
             if self.store and self.in_step:
                 with suppress(StoreError):
                     await self._catch_up(self.store)
+            if self._answers.are_brief(questions):  # passing the GIL to a thread and back would cost a third more
+                return self._answers.to_all(questions)
             answers = _on(self._model_thread, self._answers.to_all, questions)
         return await answers
 
