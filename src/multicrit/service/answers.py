@@ -90,7 +90,7 @@ class Answers:
     def _ids_of(self, items: list[int]) -> list[str]:
         """Items are only ever added, so a list of their ids stays right. It is quicker to ask than Polars."""
         if (known := len(self._item_ids)) < len(self.fitted.items):
-            self._item_ids[known:] = self.fitted.items.labels[known:].to_list()
+            self._item_ids[known:] = self.fitted.items.labels[known:].to_list()  # harmless if two threads do it
         return [self._item_ids[item] for item in items]
 
     def _rows(self, columns: dict[str, list[Any]]) -> list[Json]:

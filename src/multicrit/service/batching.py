@@ -12,7 +12,7 @@ _TURNS = 3  # of the event loop, to send an answer, read the next request, and s
 
 
 class Batcher(Generic[Job]):
-    """Runs one batch at a time; jobs that arrive meanwhile form the next. A lone job never waits for company.
+    """Runs a batch in each of its lanes; jobs that arrive meanwhile form the next. A lone job never waits for company.
 
     `work` returns a result or an exception for each job. If it raises, every job of the batch fails.
     """
@@ -20,12 +20,14 @@ class Batcher(Generic[Job]):
     def __init__(
         self,
         work: Callable[[list[Job]], Awaitable[Sequence[Any]]],
+        lanes: int = 1,
         largest: int = 64,
         longest_queue: int = 2048,
     ) -> None:
-        self._work, self._largest, self._longest_queue = work, largest, longest_queue
+        self._work, self._lanes, self._largest, self._longest_queue = work, lanes, largest, longest_queue
         self._waiting: list[tuple[Job, asyncio.Future[Any]]] = []
         self._dispatcher: asyncio.Task[None] | None = None
+        self._batches: set[asyncio.Task[None]] = set()
 
     def submit(self, job: Job) -> "asyncio.Future[Any]":
         if len(self._waiting) >= self._longest_queue:
@@ -39,9 +41,13 @@ class Batcher(Generic[Job]):
 
     async def _dispatch(self) -> None:
         while self._waiting:
+            if len(self._batches) == self._lanes:
+                await asyncio.wait(self._batches, return_when=asyncio.FIRST_COMPLETED)
             await self._gather()
-            batch, self._waiting = self._waiting[: self._largest], self._waiting[self._largest :]
-            await self._run(batch)
+            batch = asyncio.create_task(self._run(self._waiting[: self._largest]))
+            del self._waiting[: self._largest]
+            self._batches.add(batch)
+            batch.add_done_callback(self._batches.discard)
 
     async def _gather(self) -> None:
         """Let in the requests that have already arrived, since much of the cost is per batch. No timer is involved."""

@@ -1,6 +1,6 @@
 """A model that follows the store, answers questions, and is refitted in the background.
 
-Batches of questions take turns with updates, so no query ever sees half of an update. Before each
+Batches of questions run side by side, and an update waits for them, so no query ever sees half of one. Before each
 batch the store is asked for its latest commit, so an answer reflects every write that any process acknowledged before
 the question was asked.
 """
@@ -27,6 +27,7 @@ log = logging.getLogger("multicrit.service")
 
 _POLL_SECONDS = 1.0
 _PATIENCE_SECONDS = 2.0
+_LANES = 2  # so that a slow question holds up no other; more would only queue for the GIL
 
 
 class ReadOnlyError(MulticritError):
@@ -49,9 +50,10 @@ class LiveModel:
         self.in_step = True
         self.refits: Counter[str] = Counter(done=0, failed=0)
         self._answers, self._refit_seconds = Answers(model, titles or {}), refit_seconds
-        self._model_thread, self._read_thread, self._write_thread = (ThreadPoolExecutor(1) for _ in range(3))
-        self._questions, self._writes = Batcher(self._answer), Batcher(self._commit)
+        self._model_threads, self._read_thread, self._write_thread = map(ThreadPoolExecutor, (_LANES, 1, 1))
+        self._questions, self._writes = Batcher(self._answer, _LANES), Batcher(self._commit)
         self._turn = asyncio.Lock()  # held to start a batch of questions, and while the replica is moved on or replaced
+        self._answering: set[asyncio.Future[Any]] = set()
         self._refit: asyncio.Task[None] | None = None
         if store:
             self.replica.apply(store.changes(0), store)
@@ -67,7 +69,7 @@ class LiveModel:
         finally:
             for task in filter(None, [*tasks, self._refit]):
                 task.cancel()
-            for thread in (self._model_thread, self._read_thread, self._write_thread):
+            for thread in (self._model_threads, self._read_thread, self._write_thread):
                 thread.shutdown(wait=False, cancel_futures=True)
 
     def ask(self, question: Question) -> "asyncio.Future[Any]":
@@ -80,7 +82,9 @@ class LiveModel:
                     await self._catch_up(self.store)
             if self._answers.are_brief(questions):  # passing the GIL to a thread and back would cost a third more
                 return self._answers.to_all(questions)
-            answers = _on(self._model_thread, self._answers.to_all, questions)
+            answers = _on(self._model_threads, self._answers.to_all, questions)
+            self._answering.add(answers)
+            answers.add_done_callback(self._answering.discard)
         return await answers
 
     async def write(self, write: Write) -> int:
@@ -127,7 +131,9 @@ class LiveModel:
 
     async def _follow(self, replica: Replica, store: Store, since: int) -> None:
         changes = await _on(self._read_thread, store.changes, since)
-        await _on(self._model_thread, replica.apply, changes, store)
+        if self._answering:
+            await asyncio.wait(self._answering)
+        await _on(self._model_threads, replica.apply, changes, store)
 
     async def _poll(self, store: Store) -> None:
         """Keep an idle process up to date, and notice when the store goes or comes back."""
@@ -155,7 +161,7 @@ class LiveModel:
         try:
             async with self._turn:
                 await self._catch_up(store)
-                fit = await _on(self._model_thread, self.replica.refitting)
+                fit = await _on(self._model_threads, self.replica.refitting)
             fresh = await _on_daemon_thread(fit)
             # Most of what was written during the fit goes in before the questions are held up for the rest.
             await _on_daemon_thread(lambda: fresh.apply(store.changes(fresh.sequence), store))
