@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from multicrit.algorithms import lanes
 from multicrit.algorithms.prefetching import fetch
 from multicrit.algorithms.tally import Tally, add, as_int, clear, keep_largest, kept_tally, new_tally
 from multicrit.compute import Array, kernel
@@ -154,6 +155,7 @@ def _find_neighbours(graph: Graph, rows: Rows, row: int, users: Tally) -> int:
     count = _add_overlaps(graph, rows, rows.start[row], visits, users)
     totals, codes, keys = users
     for at in range(count):
+        lanes.prefetch(graph.user_weight, codes[min(at + 32, count)])
         keys[at] = totals[codes[at]] * graph.user_weight[codes[at]]
         totals[codes[at]] = 0
     return keep_largest(users, count, as_int(NEIGHBOURS))
@@ -165,7 +167,10 @@ def _cast_votes(graph: Graph, rows: Rows, row: int, users: Tally, items: Tally) 
     by_user, count, cast = graph.by_user, as_int(0), 0.0
     neighbours = _find_neighbours(graph, rows, row, users)
     for at in range(neighbours):
-        coming = users.codes[min(at + 2, neighbours - 1)]
+        lanes.prefetch(by_user.start, users.codes[at])
+        lanes.prefetch(by_user.stop, users.codes[at])
+    for at in range(neighbours):
+        coming = users.codes[min(at + 8, neighbours - 1)]
         fetch(by_user.other, by_user.start[coming], min(by_user.stop[coming] - by_user.start[coming], 128))
         reviewed = by_user.other[by_user.start[users.codes[at]] : by_user.stop[users.codes[at]]]
         vote = users.keys[at] * np.sqrt(users.keys[at])
