@@ -5,8 +5,8 @@ A row's traits are the mean traits of the rows that it is paired with, whitened.
 
 import numpy as np
 
-from multicrit.algorithms.prefetching import fetch_ahead
 from multicrit.algorithms.passes import ITEMS, USERS, Arrays, Run
+from multicrit.algorithms.prefetching import fetch_ahead
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
 

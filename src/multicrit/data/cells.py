@@ -58,9 +58,8 @@ class Spelling:
     def read(self, column: pl.Series, out_of: float | None = None) -> Numbers:
         """A fraction must be out of `out_of`, or else out of what most of the column's fractions are."""
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
-            # Small integers convert in one step, which also turns their nulls into NaN.
-            numbers = column if column.dtype in (pl.Int8, pl.Int16) else column.cast(pl.Float32, strict=False)
-            found = Numbers(numbers.to_numpy().astype(np.float32, copy=False))
+            # Filling the nulls first is several times quicker than leaving them to `to_numpy`.
+            found = Numbers(column.rechunk().cast(pl.Float32, strict=False).fill_null(math.nan).to_numpy())
         elif column.dtype in (pl.String, pl.Categorical, pl.Enum):
             found = self._read_texts(column.cast(pl.String), out_of)
         else:

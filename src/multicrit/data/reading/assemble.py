@@ -37,17 +37,18 @@ def assemble(sheet: Sheet, options: Options) -> Ratings:
     rated = RatingColumns(sheet, roles, criteria, options, spelling)
     faults = Faults(sheet, options.skip_bad_rows, excused=rated.unrated())
     report = Report(sheet.source, left=left, unrated=int(np.count_nonzero(faults.dropped)))
-    (users, user), (items, item) = faults.coded_ids(roles.user, roles.item)
+    coded, values = sheet.side_by_side(partial(faults.coded_ids, roles.user, roles.item), rated.values)
+    (users, user), (items, item) = coded
     users, items = (_whole_numbers(ids, sheet, side, report) for side, ids in (("user", users), ("item", items)))
     rated.check(faults)
     if faults.dropped.all():
         raise MulticritError(f"{sheet.source} has no row left. {' '.join(faults.notes())}")
 
     rows = faults.good_rows() if faults.dropped.any() else slice(None)
-    find_repeats = partial(_times_and_repeats, sheet, roles, options, user[rows], item[rows], rows, report)
-    (time, replaced), values = sheet.side_by_side(find_repeats, rated.values)
+    time, replaced = _times_and_repeats(sheet, roles, options, user[rows], item[rows], rows, report)
     _check_not_long(sheet, roles, options, len(replaced), criteria)
     if len(replaced):
+        time = None if time is None else np.delete(time, replaced)
         replaced = replaced if isinstance(rows, slice) else rows[replaced]
         faults.dropped[replaced] = True
         repeats = np.bincount(user[replaced])
@@ -65,7 +66,6 @@ def assemble(sheet: Sheet, options: Options) -> Ratings:
     if faults.dropped.any():
         user, item, values = (_compact(array, ~faults.dropped) for array in (user, item, values))
         (users, user), (items, item) = users.only(user), items.only(item)
-        time = None if time is None else time[~faults.dropped]
     return Ratings(schema, users, items, user, item, values, time, sheet.library or "polars", report)
 
 
@@ -90,12 +90,11 @@ def _compact(array: np.ndarray, keep: np.ndarray) -> np.ndarray:
 def _times_and_repeats(
     sheet: Sheet, roles: Roles, options: Options, user: np.ndarray, item: np.ndarray, rows: Any, report: Report
 ) -> tuple[np.ndarray | None, np.ndarray]:
-    """A time column that was not asked for, and that no repeated pair needs, may be unreadable."""
+    """Of the `rows`. A time column that was not asked for, and that no repeated pair needs, may be unreadable."""
     if roles.time is None:
         return None, superseded(user, item)
-    time = np.full(len(sheet), np.nan)
     try:
-        time[rows] = read_times(sheet if isinstance(rows, slice) else sheet.take(rows), roles.time, options.time_format)
+        time = read_times(sheet if isinstance(rows, slice) else sheet.take(rows), roles.time, options.time_format)
     except MulticritError as error:
         if options.time is not None or options.time_format or len(replaced := superseded(user, item)):
             raise
@@ -103,7 +102,7 @@ def _times_and_repeats(
         report.notes.append(f"Times are not used. {error}")
         roles.time = None
         return None, replaced
-    return time, superseded(user, item, time[rows])
+    return time, superseded(user, item, time)
 
 
 def _check_not_long(sheet: Sheet, roles: Roles, options: Options, repeats: int, criteria: list[int]) -> None:

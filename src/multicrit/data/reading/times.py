@@ -96,7 +96,11 @@ def _parse_all(texts: pl.Series, dates: Dates) -> pl.Series:
 
 def _parse(texts: pl.Series, form: str) -> pl.Series:
     try:
-        return texts.str.to_datetime(form, time_unit="us", strict=False, cache=False).to_physical().cast(pl.Float64)
+        times = pl.first().str.to_datetime(form, time_unit="us", strict=False, cache=False)
+        # Only the streaming engine parses one column on several threads.
+        return (
+            texts.to_frame().lazy().select(times.to_physical().cast(pl.Float64)).collect(engine="streaming").to_series()
+        )
     except (pl.exceptions.PolarsError, ValueError) as error:
         reason = re.split(r"[\n.]", str(error))[0]
         raise MulticritError(f"{flag('time_format')} cannot use {form!r} ({reason}).") from error
