@@ -1,6 +1,6 @@
-"""`auto` on the clean sets: accuracy, calibration, completing, the worth of criteria, folding in, and speed.
+"""`auto` on the clean sets: accuracy, calibration, completing, the worth of criteria, and speed.
 
-    python benchmarks/auto.py [accuracy | fold-in | speed] [SET ...]
+    python benchmarks/auto.py [accuracy | copies | speed] [SET ...]
 
 The speed part runs myFM's ordered probit beside it, which takes minutes on beer.
 """
@@ -82,25 +82,26 @@ def accuracy(names):
     print_table(aspects)
 
 
-def fold_in(names):
-    """The last tenth of the training rows goes in by `update`, in batches of 100."""
+def without_copies(names):
+    """The gain on the biases on all test rows, and on those that have no copy in training under a twin id."""
     import multicrit as mc
 
     rows = []
     for name in names:
         train, test = clean_split(name)
-        cut = len(train) * 9 // 10
-
-        def error(model, test=test):
-            return rmse(model.predict(test[KEYS])["overall"], test["overall"])
-
-        model = mc.Auto().fit(train[:cut])
-        before = error(model)
-        for first in range(cut, len(train), 100):
-            model.update(train[first : first + 100])
-        after, refit = error(model), error(mc.Auto().fit(train))
-        errors = {"before": f"{before:.4f}", "folded in": f"{after:.4f}", "refit": f"{refit:.4f}"}
-        rows.append({"set": name, **errors, "gap %": round(100 * (after / refit - 1), 2)})
+        ratings = list(train.columns[2:])
+        is_copy = np.zeros(len(test), bool)
+        for own, other in (KEYS, KEYS[::-1]):
+            # Two ids are twins if at least two of the reviews that they share, and three quarters, are identical.
+            both = train.merge(test.reset_index(), on=other, suffixes=("", "_test"))
+            same = (both[ratings].fillna(0).values == both[[f"{c}_test" for c in ratings]].fillna(0).values).all(axis=1)
+            alike = both.assign(same=same).groupby([own, f"{own}_test"])["same"]
+            is_copy[both["index"][same & (alike.transform("sum") >= 2) & (alike.transform("mean") > 0.75)]] = True
+        errors = [
+            (mc.make_model(m).fit(train).predict(test[KEYS])["overall"] - test["overall"]) for m in ("auto", "bias")
+        ]
+        gains = [100 * (1 - rmse(errors[0][kept], 0) / rmse(errors[1][kept], 0)) for kept in (slice(None), ~is_copy)]
+        rows.append({"set": name, "copies %": 100 * is_copy.mean(), "gain on bias %": gains[0], "without": gains[1]})
     print_table(rows)
 
 
@@ -144,7 +145,7 @@ def speed(names):
 if __name__ == "__main__":
     parts = {
         "accuracy": (accuracy, CLEAN_SETS),
-        "fold-in": (fold_in, CLEAN_SETS),
+        "copies": (without_copies, ("yahoo13", "tripadvisor")),
         "speed": (speed, ("yahoo13", "beer")),
     }
     for part in [word for word in sys.argv[1:] if word in parts] or parts:

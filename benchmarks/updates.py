@@ -1,4 +1,4 @@
-"""The cost of one update beside a refit, and what folding in the last tenth of the rows loses to one."""
+"""The cost of one update beside a refit, and what folding in the last tenth of the rows, 100 at a time, loses."""
 
 import sys
 
@@ -24,7 +24,8 @@ def measure(name, train, test):
     refit_seconds, refitted = timed(lambda: mc.make_model(name).fit(train))
     folded = mc.make_model(name).fit(train[:cut])
     stale_error = rmse(folded.predict(pairs)["overall"], test["overall"])
-    folded.update(train[cut:])
+    for first in range(cut, len(train), 100):
+        folded.update(train[first : first + 100])
     refit_error, folded_error = (rmse(one.predict(pairs)["overall"], test["overall"]) for one in (refitted, folded))
     update_seconds = seconds_an_update(refitted, test)
     return {
@@ -41,5 +42,5 @@ def measure(name, train, test):
 
 
 if __name__ == "__main__":
-    split = clean_split(sys.argv[1] if len(sys.argv) > 1 else "beer")
-    print_table([measure(name, *split) for name in MODELS])
+    for data in sys.argv[1:] or ["beer"]:
+        print_table([{"set": data, **measure(name, *clean_split(data))} for name in MODELS])
