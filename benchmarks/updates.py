@@ -8,7 +8,7 @@ from harness import clean_split, print_table, rmse, timed
 import multicrit as mc
 
 MODELS = ("auto", "rough", "hosvd-anfis")
-UPDATES = 300
+UPDATES = 1000
 
 
 def seconds_an_update(model, frame):
@@ -21,7 +21,7 @@ def seconds_an_update(model, frame):
 def measure(name, train, test):
     pairs, cut = test[["user", "item"]], len(train) * 9 // 10
     mc.make_model(name).fit(train[:3000]).update(train[3000:3100])
-    refit_seconds, refitted = timed(lambda: mc.make_model(name).fit(train))
+    refit_seconds, refitted = timed(lambda: mc.make_model(name).fit(train), repeats=3)
     folded = mc.make_model(name).fit(train[:cut])
     stale_error = rmse(folded.predict(pairs)["overall"], test["overall"])
     for first in range(cut, len(train), 100):

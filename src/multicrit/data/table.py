@@ -249,7 +249,7 @@ class Table:
 
 
 class _Side:
-    """Rows that can change. A row that outgrows its room moves to the end of the pool, with twice the room."""
+    """Rows that can change. A row that outgrows its room moves to the end of the pool, with a quarter more room."""
 
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
@@ -300,10 +300,11 @@ def _put(
         code = row[review]
         length = rows.stop[code] - rows.start[code]
         if rows.stop[code] == limit[code]:
-            if used + 2 * length + 2 + _PADDING > len(rows.other):
+            room = length + length // 4 + 4
+            if used + room + _PADDING > len(rows.other):
                 return review, used
             _move(rows, rows.start[code], used, length)
-            rows.start[code], rows.stop[code], limit[code] = used, used + length, used + 2 * length + 2
+            rows.start[code], rows.stop[code], limit[code] = used, used + length, used + room
             used = limit[code]
         stop = rows.stop[code]
         position = stop

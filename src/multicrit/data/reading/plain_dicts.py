@@ -32,6 +32,7 @@ def read_plain_dicts(rows: list[Any], schema: Schema, purpose: Purpose) -> Revie
     marks, values = schema.spelling.blank_numbers, []
     for row in rows:
         cells = [None if at is None else row[keys[at]] for at in layout.rated]
+        cells = [None if type(cell) is float and cell != cell else cell for cell in cells]  # pandas' blank is NaN
         if purpose == "update" and all(cell is None for cell in cells):
             return None
         for cell, scale in zip(cells, schema.scales, strict=True):
