@@ -13,11 +13,13 @@ from functools import partial
 from typing import Any, TypeVar, overload
 
 import numba
+import numpy as np
 from numpy.typing import NDArray
 
 from multicrit.progress import track
 
 Array = NDArray[Any]
+Floats = NDArray[np.float64]
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 Job = TypeVar("Job")

@@ -11,6 +11,14 @@ from typing import BinaryIO
 from multicrit.errors import MulticritError
 
 
+def check_writable(target: str | os.PathLike[str]) -> None:
+    """Find out before the long work, and not after it, that a result cannot be kept."""
+    path = Path(target).expanduser()
+    if path.is_dir() or not path.parent.is_dir():
+        cause = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
+        raise MulticritError(f"Cannot write {target}: {cause}.")
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a draft that takes the place of `path` only if the block ends well."""

@@ -34,6 +34,11 @@ class Notes(NamedTuple):
     sentences: list[str]
     details: dict[str, Any]
 
+    @classmethod
+    def joined(cls, notes: list["Notes"]) -> "Notes":
+        sentences = [sentence for note in notes for sentence in note.sentences]
+        return cls(sentences, {name: value for note in notes for name, value in note.details.items()})
+
 
 @dataclasses.dataclass(eq=False)
 class Settings:

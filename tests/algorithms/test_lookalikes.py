@@ -17,7 +17,7 @@ def test_matches_the_formula(rank, most):
     rows = group(row, code.astype(np.int32), values, 3)
 
     found = lookalike_residuals(
-        rows, state, np.argsort(row_of), row_of, target_of, traits, other, traits, 3.0, 2.0, most
+        rows, state, np.argsort(row_of), row_of, target_of, target_of, traits, other, traits, 3.0, 2.0, most
     )
 
     directions = traits[:, 1:] / np.linalg.norm(traits[:, 1:], axis=1, keepdims=True)
@@ -27,7 +27,7 @@ def test_matches_the_formula(rank, most):
         reviews = reviews[~np.isnan(values[reviews, 0])]
         codes = code[reviews]
         predicted = state[asked, 0] + other[codes, 0] + other[codes, 1 : 1 + rank] @ state[asked, 1 : 1 + rank]
-        cosines = np.maximum(directions[codes] @ directions[target], 0.02**0.5)
+        cosines = np.maximum(directions[codes] @ directions[target] * (codes != target), 0.02**0.5)
         for at, (power, damping) in enumerate([(2, 2), (8, 0.5), (32, 0.05)]):
             weights = cosines**power
             expected = np.array([weights @ ((values[reviews, 0] - 3) / 2 - predicted), weights.sum()])

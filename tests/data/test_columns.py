@@ -203,3 +203,28 @@ def test_public_files_as_found(data_dir, name):
             mc.read_ratings(data_dir / "as-found" / name)
     ratings = mc.read_ratings(data_dir / "as-found" / name, **NEEDED.get(name, {}))
     assert (len(ratings), len(ratings.users), len(ratings.items), " ".join(ratings.criteria)) == AS_FOUND[name]
+
+
+def test_an_items_own_stars_are_not_taken_for_the_overall_rating(reviews):
+    frame = reviews.rename({"overall": "total"}).with_columns(stars=pl.col("item") % 5 + 1)
+    with pytest.raises(mc.MulticritError, match=r"same 'stars' in all reviews of an item.*--overall-col"):
+        mc.read_ratings(frame)
+    assert mc.read_ratings(frame, overall="total").criteria == ("service", "value")
+
+
+def test_a_long_layout_keeps_two_reviews_of_a_pair_apart(file):
+    rows = [
+        "a,x,overall,1,2023-01-01",
+        "a,x,rooms,1,2023-01-01",
+        "a,x,overall,5,2024-01-01",
+        "a,x,service,5,2024-01-02",
+    ]
+    ratings = mc.read_ratings(file("\n".join(["user,item,aspect,rating,date", *rows, "b,x,rooms,2,2020-01-01"])))
+    assert ratings.to_polars().select("overall", "rooms", "service").rows() == [(5, None, 5), (None, 2, None)]
+
+
+def test_many_grades_with_no_plus_or_minus_are_five_levels(reviews):
+    graded = reviews.with_columns(pl.col("overall", "service").replace_strict([1, 2, 3, 4, 5], list("FDCBA")))
+    ratings = mc.read_ratings(graded)
+    assert ratings.to_polars().equals(reviews)
+    assert mc.make_model("bias").fit(ratings).update(graded[:3]).fitted.schema.scales[0].high == 5

@@ -230,3 +230,9 @@ def test_an_open_file(file):
 def test_a_spelling_that_the_first_rows_lack(file, late):
     text = "user,item,overall,service\n" + "".join(f"{at},1,4,{1 + at % 5}\n" for at in range(300))
     assert rows(file(f"{text}007,1,3,{late}\n"))[-1] == ("007", "1", 3, None if late == "n/a" else float(late))
+
+
+def test_two_stray_quote_marks_in_a_tsv_swallow_no_rows(file):
+    rows = ["user item overall comment", 'a x 5 "big', "b x 1 ok", 'c x 3 40"', "d x 2 fine"]
+    ratings = mc.read_ratings(file("\n".join(rows).replace(" ", "\t"), "reviews.tsv"))
+    assert ratings.to_polars()["overall"].to_list() == [5, 1, 3, 2]

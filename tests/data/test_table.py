@@ -35,3 +35,11 @@ def test_a_table_follows_a_dict_through_any_changes(reviews, changes):
     user, item, _ = arrays_of(reviews)
     np.testing.assert_array_equal(table.user_count, np.bincount(user, minlength=USERS))
     np.testing.assert_array_equal(table.item_count, np.bincount(item, minlength=ITEMS))
+
+
+def test_new_codes_do_not_copy_the_arrays_each_time():
+    table, places = Table.of(*arrays_of({(0, 0): 3}), (USERS, ITEMS), [Scale(1, 5, 1)]), set()
+    for more in range(1, 30):
+        table.resize(USERS + more, ITEMS)
+        places.add((table.user_count.ctypes.data, table.by_user.start.ctypes.data))
+    assert len(places) == 1

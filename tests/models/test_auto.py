@@ -139,6 +139,13 @@ def test_a_catalogue_that_triples_by_updates_stays_as_good_as_refitted_biases(sp
     assert auto < bias
 
 
+def test_a_better_review_raises_its_own_pairs_prediction(model, split):
+    for review in split[0][:8].to_dicts():
+        updates = ([review | dict.fromkeys(["overall", *CRITERIA], stars)] for stars in range(1, 6))
+        predicted = [copy.deepcopy(model).update(rows).predict([review])["overall"][0] for rows in updates]
+        assert predicted == sorted(predicted)
+
+
 def test_a_popular_item_follows_its_new_reviews(model):
     model, pair = copy.deepcopy(model), pl.DataFrame({"user": [-1], "item": [0]})
     before = model.predict(pair)

@@ -135,3 +135,9 @@ def test_an_update_is_nearly_as_good_as_a_refit(data, name):
     updated, refitted = mc.make_model(name).fit(train[:-600]).update(train[-600:]), mc.make_model(name).fit(train)
     errors = [rmse(model.predict(test)["overall"], test["overall"]) for model in (updated, refitted)]
     assert errors[0] == pytest.approx(errors[1], rel=0.02)
+
+
+def test_popular_breaks_ties_by_id_after_an_update():
+    rows = [{"user": user, "item": item, "overall": 3} for user, item in ("ax", "by", "cb")]
+    model = mc.make_model("popular").fit(rows[:2]).update(rows[2:])
+    assert model.recommend("nobody", n=1)["item"].to_list() == ["b"]

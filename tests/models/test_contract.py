@@ -12,6 +12,7 @@ from polars.testing import assert_frame_equal
 
 import multicrit as mc
 from multicrit import compute
+from multicrit.data import table
 from multicrit.models.registry import MODELS
 
 CRITERIA = ["service", "rooms", "value"]
@@ -239,6 +240,50 @@ def test_repeating_an_update_changes_nothing(model, data, grid):
     before = model.predict(grid)
     model.update(pl.concat([rows, data.filter(user="u3")]), delete=pairs(("newcomer", "i0")))
     assert_frame_equal(model.predict(grid), before, check_exact=True)
+
+
+def test_rating_and_unrating_many_times_causes_no_drift(model, data):
+    model, rare = copy.deepcopy(model), data["item"].value_counts().sort("count", "item")["item"][1]
+    asked = pairs(("u3", rare), ("u40", "i0"))
+    before = model.predict(asked)["overall"].to_list()
+    for _ in range(60):
+        model.update([{"user": "fickle", "item": rare, **dict.fromkeys(RATINGS, 5)}])
+        model.update(delete=[{"user": "fickle", "item": rare}])
+    assert model.predict(asked)["overall"].to_list() == pytest.approx(before, abs=0.2)
+
+
+def test_a_forgotten_users_ratings_leave_the_file(name, data, tmp_path):
+    marks = [3.1415927, 2.7182817, 1.4142135, 1.7320508]
+    model = build(name).fit(pl.concat([data, reviews(*(("leaver", item, *marks) for item in ("i0", "i9", "theirs")))]))
+    traces = [b"leaver", *(np.float32(mark).tobytes() for mark in marks)]
+    for is_kept in (True, False):
+        model.save(tmp_path / "model.mcr")
+        assert [trace in (tmp_path / "model.mcr").read_bytes() for trace in traces] == [is_kept] * 5
+        model.forget("leaver")
+
+
+def test_another_users_history_is_refused(model, data):
+    with pytest.raises(mc.MulticritError, match="its first is by 'u3'"):
+        model.recommend("u40", history=data.filter(user="u3"))
+    assert "personal" in model.recommend("visitor", history=data.filter(user="u3"))["basis"]
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_an_update_that_is_interrupted_while_writing_changes_nothing(model, side, tmp_path, monkeypatch):
+    model, put, calls = copy.deepcopy(model), table._put, []
+    model.save(tmp_path / "before.mcr")
+
+    def interrupted(*arguments):
+        calls.append(finished := put(*arguments))
+        if finished and sum(calls) == side + 1:
+            raise KeyboardInterrupt
+        return finished
+
+    monkeypatch.setattr(table, "_put", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        model.update(reviews(("u40", "i0", 1, 1, 1, 1), ("newcomer", "new-item", 5, 5, 5, 5)))
+    model.save(tmp_path / "after.mcr")
+    assert (tmp_path / "after.mcr").read_bytes() == (tmp_path / "before.mcr").read_bytes()
 
 
 def test_a_failed_update_changes_nothing(model, tmp_path, monkeypatch):

@@ -11,7 +11,8 @@ from multicrit.algorithms.blanks import BlankFiller
 from multicrit.algorithms.distinct import distinct_rows
 from multicrit.algorithms.hybrid_learning import Examples, LeastSquares, learn
 from multicrit.algorithms.subtractive import subtractive_clusters
-from multicrit.algorithms.sugeno import Floats, Indices, Sugeno
+from multicrit.algorithms.sugeno import Indices, Sugeno
+from multicrit.compute import Floats
 from multicrit.errors import MulticritError
 
 MAX_CLUSTERED_ROWS = 2_000

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from multicrit.algorithms.distinct import distinct_rows
-
-Floats = NDArray[np.float64]
+from multicrit.compute import Floats
 
 ROUNDS = 8
 MAX_ROWS = 10_000

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from multicrit.compute import Floats
 from multicrit.errors import MulticritError
 
-Floats = NDArray[np.float64]
 Labels = NDArray[np.int64]
 
 MAX_ROUNDS = 30

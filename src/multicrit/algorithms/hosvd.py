@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from multicrit.algorithms.distinct import distinct_rows
-from multicrit.compute import kernel
+from multicrit.compute import Floats, kernel
 from multicrit.errors import MulticritError
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 EXACT_SIZE = 128  # modes up to this long are solved exactly, longer ones by subspace iteration

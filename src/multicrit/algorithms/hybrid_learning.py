@@ -6,7 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from multicrit.algorithms.distinct import distinct_rows
-from multicrit.algorithms.sugeno import CENTRE, WIDTH, Floats, Sugeno
+from multicrit.algorithms.sugeno import CENTRE, WIDTH, Sugeno
+from multicrit.compute import Floats
 
 RIDGES = 10.0 ** np.array([-8, -6, -4, -2, -1, 0, 0.5, 1, 1.5, 2, 2.5, 3, 4])
 FIRST_STEP, LONGEST_STEP = 0.05, 0.3  # in standard deviations for a centre, in logs for a width or slope

@@ -21,6 +21,7 @@ def lookalike_residuals(
     state: Array,
     order: Array,
     row_of: Array,
+    code_of: Array,
     target_of: Array,
     targets: Array,
     other_state: Array,
@@ -33,7 +34,8 @@ def lookalike_residuals(
 
     Pair p asks row `row_of[p]` about the traits `targets[target_of[p]]`, and `order` sorts the pairs by row. The states
     are those of a factorisation of the overall rating alone. The first trait, activity, is not compared. A row of more
-    than `most` reviews is sampled evenly, which bounds the cost of a pair.
+    than `most` reviews is sampled evenly, which bounds the cost of a pair. A review of the pair itself, which is the
+    row's of `code_of[p]`, counts as unlike it: nothing is ever learnt from such a match.
     """
     size, rank = targets.shape[1], state.shape[1] // 3 - 1
     found, traits = np.empty((6, len(order))), np.empty((most, size), np.float32)
@@ -42,7 +44,7 @@ def lookalike_residuals(
         np.empty(most, np.float32),
         np.empty(most, np.float32),
     )
-    row, count, positions = -1, 0, np.empty(most, np.int64)
+    row, count, positions, codes = -1, 0, np.empty(most, np.int64), np.empty(most, np.int32)
     for pair in order:
         if row_of[pair] != row:
             row, count = row_of[pair], 0
@@ -62,7 +64,7 @@ def lookalike_residuals(
                 for trait in range(size - 1):
                     traits[count, trait] = other_traits[code, trait + 1]
                     norm += other_traits[code, trait + 1] ** 2
-                residuals[count], inverse_norms[count] = residual, 1 / norm
+                codes[count], residuals[count], inverse_norms[count] = code, residual, 1 / norm
                 count += not np.isnan(residual)
         target, norm = target_of[pair], np.float32(1e-6)
         for trait in range(size - 1):
@@ -71,7 +73,7 @@ def lookalike_residuals(
             dot = np.float32(0)
             for trait in range(size - 1):
                 dot += traits[at, trait] * targets[target, trait + 1]
-            weights[at] = dot * abs(dot) * inverse_norms[at]
+            weights[at] = dot * abs(dot) * inverse_norms[at] * (codes[at] != code_of[pair])
         wide = near = twin = wide_sum = near_sum = twin_sum = np.float32(0)
         for at in range(count):
             second = max(weights[at] / norm, np.float32(_LEAST_WEIGHT))

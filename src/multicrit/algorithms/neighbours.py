@@ -134,7 +134,8 @@ def _predict(
 
 @kernel(_nrt=False)
 def _raters(by_item: Rows, item: int, options: Options) -> tuple[int, int]:
-    return _index(by_item.start[item]), _index(min(by_item.stop[item], by_item.start[item] + options.candidates))
+    """The last ones, so that users who joined since the fit count."""
+    return _index(max(by_item.start[item], by_item.stop[item] - options.candidates)), _index(by_item.stop[item])
 
 
 @kernel(_nrt=False)

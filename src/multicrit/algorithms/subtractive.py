@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from multicrit.algorithms.distinct import distinct_rows
+from multicrit.compute import Floats
 from multicrit.errors import MulticritError
-
-Floats = NDArray[np.float64]
 
 SQUASH = 1.25  # a centre lowers potentials within this multiple of the radius
 ACCEPT = 0.5

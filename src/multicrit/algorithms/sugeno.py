@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from multicrit.compute import kernel
+from multicrit.compute import Floats, kernel
 from multicrit.errors import MulticritError
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 CENTRE, WIDTH, SLOPE = 0, 1, 2

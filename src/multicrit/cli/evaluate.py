@@ -106,7 +106,7 @@ def evaluate(
 
 
 def _check_targets(targets: list[Path | None], sources: list[str | None]) -> None:
-    from multicrit.evaluation.report import check_writable
+    from multicrit.files import check_writable
 
     taken = {Path(source).expanduser().resolve() for source in sources if source}
     for target in filter(None, targets):

@@ -11,6 +11,7 @@ from multicrit.cli.common import notice
 from multicrit.cli.reading import RatingsFile, Reading, notice_unknown
 from multicrit.cli.source import Fitting
 from multicrit.errors import MulticritError
+from multicrit.files import check_writable
 
 if TYPE_CHECKING:
     from multicrit.models.model import Model
@@ -29,17 +30,20 @@ def fit(
 
     if output.is_file() and output.stat().st_size and output.suffix != ".mcr" and not is_model_file(output):
         raise MulticritError(f"{output} exists and is not a model file. Choose another name, or remove it first.")
-    if not output.parent.is_dir():
-        raise MulticritError(f"Cannot write {output}: there is no folder {output.parent}.")
+    check_writable(output)
     model = fitting.fit(file, reading)
     model.save(output)
     notice(f"Saved {_summary(model)} to {output}.")
 
 
+def _reviews(model: "Model") -> int:
+    return int(model.fitted.table.user_count.sum())
+
+
 def _summary(model: "Model") -> str:
     table = model.fitted.table
     users, items = (table.user_count > 0).sum(), (table.item_count > 0).sum()
-    return f"{model.name} ({table.user_count.sum():,} reviews, {users:,} users, {items:,} items)"
+    return f"{model.name} ({_reviews(model):,} reviews, {users:,} users, {items:,} items)"
 
 
 @contextmanager
@@ -76,10 +80,15 @@ def update(
         schema = opened.fitted.schema
         reviews = None if rows is None else reading.rows(rows, schema, "update")
         deletions = None if delete is None else reading.rows(delete, schema, "pairs")
-        for path, read in ((rows, reviews), (delete, deletions)):
-            if path is not None and read is not None:
-                notice_unknown(path, read, opened)
-        opened.update(reviews, delete=deletions)
+        if deletions is not None:
+            before = _reviews(opened)
+            deleted = before - _reviews(opened.update(delete=deletions))
+            notice(f"{delete}: deleted {deleted:,} review(s) for its {len(deletions.item):,} row(s).")
+        if rows is not None and reviews is not None:
+            notice_unknown(rows, reviews, opened)
+            before = _reviews(opened)
+            added = _reviews(opened.update(reviews)) - before
+            notice(f"{rows}: added {added:,} review(s); {len(reviews.item) - added:,} row(s) replaced one, whole.")
 
 
 def forget(

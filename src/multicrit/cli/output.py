@@ -14,7 +14,7 @@ import typer
 
 from multicrit.cli.common import notice, printable
 from multicrit.errors import MulticritError
-from multicrit.files import replacing
+from multicrit.files import check_writable, replacing
 
 if TYPE_CHECKING:
     import polars as pl
@@ -52,8 +52,7 @@ class Output:
         if self.output is None:
             return
         target = self.output.expanduser()
-        if not target.parent.is_dir():
-            raise MulticritError(f"Cannot write {self.output}: there is no folder {target.parent}.")
+        check_writable(target)
         if target.is_file() and any(path and os.path.isfile(path) and target.samefile(path) for path in inputs):
             raise MulticritError(f"The results would replace {self.output}, which is an input. Choose another name.")
 

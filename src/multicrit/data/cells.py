@@ -15,6 +15,7 @@ from multicrit.data.scales import USUAL_TOPS, Tally
 from multicrit.errors import MulticritError
 
 GRADES = ("f", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a", "a+")
+BARE_GRADES = ("f", "d", "c", "b", "a")
 UNREADABLE = math.inf
 _BLANKS = frozenset(
     ("", "n/a", "na", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "none", "-", "--", "?", "not rated")

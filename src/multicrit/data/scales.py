@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from multicrit.errors import MulticritError
+
 LARGEST_RATING = 1e6
 USUAL_TOPS = (5, 10, 20, 100)
+_LIKE_HEIGHT = 0.75
 _FEW_RATINGS = 50
 _BLOCK = 1 << 17
 
@@ -31,6 +34,16 @@ class Scale:
 
     def __str__(self) -> str:
         return f"{self.low:g} to {self.high:g}"
+
+
+def like_threshold(scale: Scale, like: float | None) -> float:
+    """The lowest overall rating that counts as liking, in the models' numbers; `like` is in the user's."""
+    if like is None:
+        height = _LIKE_HEIGHT * (scale.high - scale.low)
+        return scale.low + (scale.step * float(np.ceil(height / scale.step - 0.5)) if scale.step else height)
+    if not scale.low <= like <= scale.high:
+        raise MulticritError(f"The setting like must be on the overall scale, {scale.low:g} to {scale.high:g}.")
+    return float(scale.mirror(like))
 
 
 class Tally(NamedTuple):

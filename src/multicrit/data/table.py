@@ -74,10 +74,10 @@ class Change(NamedTuple):
 def lengthen(array: Array, length: int) -> Array:
     """`array` with zero rows added, in amortised constant time: the result is the head of a larger buffer.
 
-    The array must own its memory, or be an earlier result.
+    The array must own its memory, or be an earlier result. A shorter length cuts it.
     """
     if length <= len(array):
-        return array
+        return array if length == len(array) else array[:length]
     buffer = array.base
     if not isinstance(buffer, _Spare) or len(buffer) < length:
         buffer = _Spare((length + length // 4 + 64, *array.shape[1:]), array.dtype)
@@ -230,18 +230,23 @@ class Table:
 
     def resize(self, n_users: int, n_items: int) -> None:
         """Make room for new codes, or drop the last ones again once they are empty."""
-        self.user_count = lengthen(self.user_count, n_users)[:n_users]
-        self.item_count = lengthen(self.item_count, n_items)[:n_items]
+        self.user_count = lengthen(self.user_count, n_users)
+        self.item_count = lengthen(self.item_count, n_items)
         self._sides[0].resize(n_users)
         self._sides[1].resize(n_items)
 
     def put(self, user: Array, item: Array, values: Array) -> Change:
         """Write one review for each pair, in time that depends on those rows alone. All NaN deletes a review.
 
-        Reviews that were already so are not in the result, so that repeating an update moves nothing.
+        If it fails, nothing is written. Reviews that were already so are not in the result, so that repeating an
+        update moves nothing.
         """
         before = self._sides[0].put(user, item, values, self.user_count)
-        self._sides[1].put(item, user, values, self.item_count)
+        try:
+            self._sides[1].put(item, user, values, self.item_count)
+        except BaseException:
+            self._sides[0].put(user, item, before, self.user_count)
+            raise
         changed = ((before != values) & ((before == before) | (values == values))).any(axis=1)
         if not changed.all():
             user, item, before, values = user[changed], item[changed], before[changed], values[changed]
@@ -254,24 +259,27 @@ class _Side:
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
         self.limit = rows.stop.copy()
-        self.used = int(rows.stop.max(initial=0))
+        self.used = np.array([rows.stop.max(initial=0)], np.int64)
 
     def resize(self, count: int) -> None:
         if count != len(self.limit):
-            start, stop, self.limit = (lengthen(a, count)[:count] for a in (*self.rows[:2], self.limit))
+            start, stop, self.limit = (lengthen(a, count) for a in (*self.rows[:2], self.limit))
             self.rows = self.rows._replace(start=start, stop=stop)
 
     def put(self, row: Array, other: Array, values: Array, counts: Array) -> Array:
-        before = np.full_like(values, np.nan)
-        done = 0
-        while True:
-            done, self.used = _put(self.rows, self.limit, self.used, row, other, values, before, counts, done)
-            if done == len(row):
-                return before
-            pool = 2 * len(self.rows.other)
-            self.rows = self.rows._replace(
-                other=lengthen(self.rows.other, pool), values=lengthen(self.rows.values, pool)
-            )
+        """Returns what was there. The kernel notes its progress in arrays, which an interrupt cannot lose."""
+        before, done = np.full_like(values, np.nan), np.zeros(1, np.int64)
+        try:
+            while not _put(self.rows, self.limit, self.used, row, other, values, before, counts, done):
+                pool = 2 * len(self.rows.other)
+                self.rows = self.rows._replace(
+                    other=lengthen(self.rows.other, pool), values=lengthen(self.rows.values, pool)
+                )
+        except BaseException:
+            if written := done[0]:
+                self.put(row[:written], other[:written], before[:written], counts)
+            raise
+        return before
 
 
 @kernel
@@ -287,25 +295,25 @@ def _move(rows: Rows, source: int, target: int, length: int) -> None:
 def _put(
     rows: Rows,
     limit: Array,
-    used: int,
+    used: Array,
     row: Array,
     other: Array,
     values: Array,
     before: Array,
     counts: Array,
-    done: int,
-) -> tuple[int, int]:
-    """Write reviews from `done` on, until the pool is full. Returns how many are done, and the pool's used length."""
-    for review in range(done, len(row)):
+    done: Array,
+) -> bool:
+    """Write reviews from `done[0]` on, and return False if the pool, which is used up to `used[0]`, gets full."""
+    for review in range(done[0], len(row)):
         code = row[review]
         length = rows.stop[code] - rows.start[code]
         if rows.stop[code] == limit[code]:
-            room = length + length // 4 + 4
-            if used + room + _PADDING > len(rows.other):
-                return review, used
-            _move(rows, rows.start[code], used, length)
-            rows.start[code], rows.stop[code], limit[code] = used, used + length, used + room
-            used = limit[code]
+            free, room = used[0], length + length // 4 + 4
+            if free + room + _PADDING > len(rows.other):
+                return False
+            _move(rows, rows.start[code], free, length)
+            rows.start[code], rows.stop[code], limit[code] = free, free + length, free + room
+            used[0] = limit[code]
         stop = rows.stop[code]
         position = stop
         while position > rows.start[code] and rows.other[position - 1] >= other[review]:
@@ -323,7 +331,8 @@ def _put(
             rows.other[position] = other[review]
             for column in range(values.shape[1]):
                 rows.values[position, column] = values[review, column]
-    return len(row), used
+        done[0] += 1
+    return True
 
 
 def row_totals(rows: Rows) -> tuple[Array, Array]:

@@ -11,10 +11,11 @@ from multicrit.data.read import read_ratings
 from multicrit.errors import MulticritError
 from multicrit.evaluation.candidates import DEFAULT_MODELS, Candidates, labelled
 from multicrit.evaluation.comparison import Comparison
-from multicrit.evaluation.report import check_writable, write_report
+from multicrit.evaluation.report import write_report
 from multicrit.evaluation.scoring import Scoring, Task
 from multicrit.evaluation.splits import Splitting
 from multicrit.evaluation.subsets import k_core, to_five_grades
+from multicrit.files import check_writable
 
 
 def evaluate(

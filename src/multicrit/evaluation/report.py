@@ -3,25 +3,16 @@
 import os
 import platform
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import jinja2
 import numpy as np
 import polars as pl
 
-from multicrit.errors import MulticritError
 from multicrit.evaluation.candidates import as_assignments, settings_of
 from multicrit.evaluation.comparison import Comparison
 from multicrit.evaluation.sections import ranked, sections
 from multicrit.files import replacing
-
-
-def check_writable(target: str | os.PathLike[str]) -> None:
-    """Find out before the long work, and not after it, that a result cannot be kept."""
-    path = Path(target).expanduser()
-    if path.is_dir() or not path.parent.is_dir():
-        raise MulticritError(f"Cannot write {target}: name a file in a folder that exists.")
 
 
 def write_report(comparison: Comparison, path: str | os.PathLike[str]) -> None:

@@ -13,10 +13,10 @@ import polars as pl
 from multicrit.compute import Array
 from multicrit.data.ids import id_texts
 from multicrit.data.ratings import Ratings, Reviews, Schema
+from multicrit.data.scales import like_threshold
 from multicrit.errors import MulticritError
 from multicrit.evaluation.metrics import error_totals, held_out_quality, list_quality
 from multicrit.evaluation.splits import Split
-from multicrit.models.auto import like_threshold
 from multicrit.models.model import Model
 from multicrit.parts import Count, Seed, Settings
 

@@ -104,7 +104,9 @@ class Splitting(Settings):
                     train &= ~np.isnan(ratings.time)  # such a review may be later than the test rows
                 if not test.any() or not train.any():
                     side = "training" if test.any() else "test"
-                    raise MulticritError(f"This split of {len(ratings):,} reviews has no {side} rows. Choose another.")
+                    why = ", as too many have one time" if self.by_time and test.any() else ""
+                    problem = f"This split of {len(ratings):,} reviews has no {side} rows{why}"
+                    raise MulticritError(f"{problem}. Choose another.")
                 yield train, test
 
     def _test_masks(self, ratings: Ratings, random: np.random.Generator) -> Iterator[Array]:

@@ -8,9 +8,8 @@ import numpy as np
 from multicrit.aggregators.ordinal import OrdinalHead
 from multicrit.algorithms.levels import Levels
 from multicrit.compute import Array, each_in_parallel
-from multicrit.data.scales import Scale
+from multicrit.data.scales import like_threshold
 from multicrit.data.table import Change, Pairs, Table
-from multicrit.errors import MulticritError
 from multicrit.models.evidence import Evidence
 from multicrit.models.lessons import Lesson, Syllabus
 from multicrit.models.method import Account, Method
@@ -20,7 +19,6 @@ from multicrit.parts import Names, Notes
 from multicrit.predictors.base import Estimate
 from multicrit.predictors.factors import Factors, Rank, Sweeps
 
-_LIKE_HEIGHT = 0.75
 _NOISE = 1.0, 0.2  # roughly how much of a rating is left to chance, without and with the review's criteria
 _MANY_REVIEWS, _SWEEPS_FOR_MANY = 100_000, 16
 _SURE = 1e-6  # no chance is given as 0 or 1
@@ -90,38 +88,26 @@ class AutoMethod(PickedLists):
         reviews = int((pair.profiles.rows.stop - pair.profiles.rows.start)[0]), int(estimate.support[0, 0])
         notes = [
             self.picks_.describe(table, pair, names),
-            _criteria_notes(contributions, names),
+            _criteria_notes(contributions, names, "this user's usual" if reviews[0] else "average"),
             self.evidence_.alone_.describe(table, pair, names),
             Notes(
                 ["The estimate rests on {:,} reviews by this user and {:,} of this item.".format(*reviews)],
                 {"user_reviews": reviews[0], "item_reviews": reviews[1]},
             ),
         ]
-        sentences = [sentence for note in notes for sentence in note.sentences]
-        details = {name: value for note in notes for name, value in note.details.items()}
-        return Account(weights, contributions * table.span[0], Notes(sentences, details))
+        return Account(weights, contributions * table.span[0], Notes.joined(notes))
 
     def importance(self, table: Table, user: int | None, item: int | None) -> Array:
         pair = table.pairs(*(np.array([-1 if code is None else code]) for code in (user, item)))
         return self.evidence_.emphasis_.weights(table, pair)
 
 
-def like_threshold(scale: Scale, like: float | None) -> float:
-    """The lowest overall rating that counts as liking, in the models' numbers; `like` is in the user's."""
-    if like is None:
-        height = _LIKE_HEIGHT * (scale.high - scale.low)
-        return scale.low + (scale.step * float(np.ceil(height / scale.step - 0.5)) if scale.step else height)
-    if not scale.low <= like <= scale.high:
-        raise MulticritError(f"The setting like must be on the overall scale, {scale.low:g} to {scale.high:g}.")
-    return float(scale.mirror(like))
-
-
-def _criteria_notes(contributions: Array, names: Names) -> Notes:
+def _criteria_notes(contributions: Array, names: Names, yardstick: str) -> Notes:
     order = np.argsort(-np.abs(contributions), kind="stable")
     lifting = [names.criteria[at] for at in order if contributions[at] > _NOTABLE]
     lowering = [names.criteria[at] for at in order if contributions[at] < -_NOTABLE]
     sentences = [
-        f"Expected to be {side} than this user's usual on {', '.join(criteria)}."
+        f"Expected to be {side} than {yardstick} on {', '.join(criteria)}."
         for side, criteria in (("better", lifting), ("worse", lowering))
         if criteria
     ]

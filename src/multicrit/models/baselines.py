@@ -135,7 +135,7 @@ class MostReviewed(TwoStep):
 
     def shortlist(self, table: Table, profiles: Profiles, request: Request) -> tuple[Pairs, Array]:
         allowed = np.flatnonzero(request.allowed).astype(np.int32)
-        ranked = allowed[np.argsort(-table.item_count[allowed], kind="stable")]
+        ranked = allowed[np.argsort((request.text_order - (table.item_count << 32))[allowed])]
         depth = request.n + (profiles.rows.stop - profiles.rows.start).max(initial=0)
         chosen = first_unseen(ranked[:depth], profiles.rows, request.n, table.n_items)
         who, place = np.nonzero(chosen >= 0)

@@ -81,6 +81,7 @@ class Evidence(Part):
                 own.state,
                 np.argsort(row, kind="stable"),
                 row,
+                code.astype(np.int32),
                 target,
                 asked.traits,
                 *self.alone_.of_side(1 - side),
@@ -88,9 +89,17 @@ class Evidence(Part):
                 self.alone_.shared.unit[0],
                 _MOST_LOOKALIKES[side],
             )
-            for side, rows, own, row, asked, target in (
-                (USERS, pairs.profiles.rows, of_users, pairs.who.astype(np.intp), of_items, place),
-                (ITEMS, item_rows, of_items, place, of_users, pairs.who.astype(np.intp)),
+            for side, rows, own, row, asked, code, target in (
+                (USERS, pairs.profiles.rows, of_users, pairs.who.astype(np.intp), of_items, pairs.item, place),
+                (
+                    ITEMS,
+                    item_rows,
+                    of_items,
+                    place,
+                    of_users,
+                    pairs.profiles.code[pairs.who],
+                    pairs.who.astype(np.intp),
+                ),
             )
         ]
 

@@ -47,7 +47,7 @@ class Fitted:
         stored = self.table.profiles(self.users.codes(users))
         if history is None or not len(history.item):
             return stored
-        owner, review = _owners(users, history)
+        owner, review = _owners(users, history, has_own_reviews=bool((stored.code >= 0).any()))
         item = self.items.codes(history.item)[review]
         usable = (item >= 0) & ~np.isnan(history.values[review]).all(axis=1)
         owner, review, item = owner[usable], review[usable], item[usable]
@@ -92,9 +92,12 @@ class Fitted:
         return columns
 
 
-def _owners(users: pl.Series | Sequence[object], history: Reviews) -> tuple[Array, Array]:
-    """Which of the users each review of a history belongs to: positions among the users, and among the reviews."""
-    if len(users) == 1 and (history.user is None or history.user.n_unique() == 1):
+def _owners(users: pl.Series | Sequence[object], history: Reviews, has_own_reviews: bool) -> tuple[Array, Array]:
+    """Which of the users each review of a history belongs to: positions among the users, and among the reviews.
+
+    A visitor's name is only a label, so they may take the history of one user of any name.
+    """
+    if len(users) == 1 and (history.user is None or (history.user.n_unique() == 1 and not has_own_reviews)):
         return np.zeros(len(history.item), np.int32), np.arange(len(history.item))
     if history.user is None:
         raise MulticritError("A history for several users needs a user column that says whose each rating is.")
@@ -102,7 +105,10 @@ def _owners(users: pl.Series | Sequence[object], history: Reviews) -> tuple[Arra
     given = pl.DataFrame({"id": [id_text(user) for user in history.user]}).with_row_index("review")
     matched = given.join(asked, on="id", maintain_order="left")
     if len(asked) and matched.is_empty():
-        raise MulticritError("The history holds several users' ratings, and none by the users asked for.")
+        raise MulticritError(
+            f"The history holds no rating by the users asked for; its first is by {given['id'][0]!r}. "
+            "Ask for that user, or leave out the history's user column."
+        )
     return matched["owner"].to_numpy().astype(np.int32), matched["review"].to_numpy().astype(np.int64)
 
 

@@ -62,7 +62,9 @@ def make_request(
         given = _by_column(minimum, fitted.schema.columns, default=np.nan)
         floor = np.array([scale.mirror(value) for scale, value in zip(fitted.schema.scales, given, strict=True)])
         floor[np.isnan(floor)] = -np.inf
-    return Request(min(int(n), len(allowed)), by == "rating", allowed, tilt, floor, bool(pareto))
+    return Request(
+        min(int(n), len(allowed)), by == "rating", allowed, tilt, floor, bool(pareto), fitted.items.text_order()
+    )
 
 
 def _mask(fitted: Fitted, items: Any) -> Array:
@@ -116,7 +118,7 @@ def _rank(fitted: Fitted, profiles: Profiles, request: Request, reach: int | Non
         passing = np.flatnonzero((estimate.values >= request.minimum).all(axis=1))
     if request.pareto and table.n_criteria:
         passing = _unbeaten(passing, pairs.who, estimate.values[:, 1:])
-    best, rank = _best(passing, pairs, score, fitted.items.text_order(), request.n)
+    best, rank = _best(passing, pairs, score, request.text_order, request.n)
     pairs = pairs.take(best)
     extras = {name: values[best] for name, values in estimate.extras.items()}
     columns = {"user": pairs.who, "rank": rank, "item": pairs.item, "score": score[best]}

@@ -19,6 +19,7 @@ class Request(NamedTuple):
     tilt: Array | None  # (criteria,), summing to 0: the caller's weights minus equal weights
     minimum: Array | None  # (criteria + 1,), the overall first; -inf where there is none
     pareto: bool
+    text_order: Array  # (items,): of equal scores, the lower here comes first
 
 
 class Account(NamedTuple):

@@ -1,5 +1,6 @@
 """The verbs that every model shares."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -186,7 +187,7 @@ class Model(Settings):
         request = lists.make_request(fitted, n, exclude=[item])
         similarity = fitted.method.similarity(fitted.table, code).astype(float)
         alike = np.flatnonzero(request.allowed & (similarity > 0))
-        best = alike[np.lexsort((fitted.items.text_order()[alike], -similarity[alike].astype(np.float32)))[: request.n]]
+        best = alike[np.lexsort((request.text_order[alike], -similarity[alike].astype(np.float32)))[: request.n]]
         rank = np.arange(1, len(best) + 1)
         frame = to_frame({"rank": rank, "item": fitted.items.series(best), "similarity": similarity[best]})
         return to_library(frame, fitted.library)
@@ -215,8 +216,11 @@ class Model(Settings):
         return self
 
     def forget(self, users: Any) -> Self:
-        """Erase one user or a list of them, ids and reviews, in place. An unknown id is already forgotten."""
-        updates.forget_users(self.fitted, lists.as_ids(users))
+        """Erase one user or a list of them, ids and reviews, in place. An unknown id gets a logged warning."""
+        ids = lists.as_ids(users)
+        if unknown := np.count_nonzero(self.fitted.users.codes(ids) < 0):
+            logging.getLogger("multicrit").warning("Nothing was erased for %d id(s) that the model lacks.", unknown)
+        updates.forget_users(self.fitted, ids)
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -98,9 +98,7 @@ class TwoStep(Method):
             if self.aggregator:
                 weights = self.aggregator.weights(table, pair, criteria)[0]
                 notes.append(self.aggregator.describe(table, pair, criteria, names))
-        sentences = [sentence for note in notes for sentence in note.sentences]
-        details = {name: value for note in notes for name, value in note.details.items()}
-        return Account(weights, weights * table.on_overall_scale(criteria[0]), Notes(sentences, details))
+        return Account(weights, weights * table.on_overall_scale(criteria[0]), Notes.joined(notes))
 
     def importance(self, table: Table, user: int | None, item: int | None) -> Array:
         """The mean weights over the reviews concerned. A method that weighs nothing reports what the data say."""

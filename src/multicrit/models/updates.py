@@ -70,12 +70,12 @@ def _apply(fitted: Fitted, user: Array, item: Array, values: Array) -> None:
         raise MulticritError("This model was fitted on a cluster and holds no reviews. Fit it again to change them.")
     shape = table.n_users, table.n_items
     attributes = [(part, vars(part).copy()) for part in fitted.method.family()]
-    rows = []
-    table.resize(len(fitted.users), len(fitted.items))
-    change = table.put(user, item, values)
-    if not len(change.user):
-        return
+    rows, change = [], None
     try:
+        table.resize(len(fitted.users), len(fitted.items))
+        change = table.put(user, item, values)
+        if not len(change.user):
+            return
         for part, _ in attributes:
             for names, length, touched in (
                 (part.per_user, table.n_users, change.users),
@@ -91,6 +91,7 @@ def _apply(fitted: Fitted, user: Array, item: Array, values: Array) -> None:
             array[touched] = before
         for part, before_update in attributes:
             part.__dict__ = before_update
-        table.put(change.user, change.item, change.before)
+        if change:
+            table.put(change.user, change.item, change.before)
         table.resize(*shape)
         raise

@@ -9,6 +9,7 @@ from multicrit.compute import Array, kernel
 from multicrit.data.table import Change, Pairs, Profiles, Rows, Table
 from multicrit.parts import Names, Notes
 from multicrit.predictors.base import Estimate, Predictor
+from multicrit.predictors.staleness import items_due
 
 Damping = Annotated[float, 0.001, 1_000_000]
 
@@ -28,11 +29,12 @@ class Biases(Predictor):
     item_damping: Damping | None = None
 
     per_user = ("user_",)
-    per_item = ("item_", "item_counts_")
+    per_item = ("item_", "item_counts_", "item_changes_")
 
     def fit(self, table: Table, seed: int) -> None:
         self.mean_ = (table.low + table.high) / 2
         self.user_ = np.zeros((table.n_users, len(table.scales)), np.float32)
+        self.item_changes_ = np.zeros(table.n_items, np.int32)
         for _ in range(_ROUNDS):
             self.item_, self.item_damping_, self.item_counts_ = self._fit_side(
                 table.by_item, self.user_, self.item_damping
@@ -82,15 +84,14 @@ class Biases(Predictor):
         return left
 
     def update(self, table: Table, change: Change) -> None:
-        """Users are solved again from their rows. An item, whose row may be huge, takes in only what changed."""
-        rows = table.by_user.pick(change.users)
-        gain = -self.residuals(change.before, self.user_[change.user], change.item)
-        self.user_[change.users] = self._of_rows(rows)
-        gain += self.residuals(change.after, self.user_[change.user], change.item)
+        """Solve the users concerned again, then the items that are due, then those users once more."""
         np.add.at(self.item_counts_, change.item, np.isnan(change.before) * np.float32(1) - np.isnan(change.after))
-        np.add.at(self.item_, change.item, gain / (self.item_counts_[change.item] + self.item_damping_))
-        self.item_[change.items] *= self.item_counts_[change.items] > 0
-        self.user_[change.users] = self._of_rows(rows)
+        users = table.by_user.pick(change.users)
+        self.user_[change.users] = self._of_rows(users)
+        if len(due := items_due(self.item_changes_, table, change)):
+            counts, sums, _ = _deviation_totals(table.by_item.pick(due), self.mean_, self.user_)
+            self.item_[due] = sums / (counts + self.item_damping_)
+            self.user_[change.users] = self._of_rows(users)
 
 
 def _damping(counts: Array, sums: Array, squares: Array) -> Array:

@@ -68,7 +68,7 @@ class PickSignals(Part):
         # A fitted direction is better than a folded one, even when it is out of date.
         if (folded := (moved & (self.firmness_[items] == 0)) | ((lost > 0) & (now <= _TELLING))).any():
             directions.fold_in(table.by_user, table.by_item, items[folded].astype(np.int32), self.directions_)
-        # A link may rest on one user alone, so none may outlive a deleted review.
+        # A link may rest on one user alone, so none may outlive a forgotten user.
         if (stale := moved | (lost > 0)).any():
             links.relink(self.graph(table), self.unit_, items[stale].astype(np.int32), self._links())
 

@@ -75,6 +75,7 @@ class Tastes(Part):
         users = change.users
         placed = self._fold_in_users(table, biases, table.profiles(users))
         self.user_factors_[users], self.directions_[users], self.cluster_[users] = placed
+        self.decomposed_[change.items[table.item_count[change.items] == 0]] = False  # its factors would tell of raters
         new = change.items[~self.decomposed_[change.items]]
         if len(new):
             self.item_weight_[new] = _busy_weight(table.item_count[new])

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -82,6 +83,12 @@ def as_reviews(entries: Sequence[Entry], schema: Schema) -> Reviews | None:
     values = np.array([_row(one or {}, schema) for one in ratings], np.float32)
     reviews = Reviews(pl.Series(users, dtype=pl.String), pl.Series(items, dtype=pl.String), values)
     return read_reviews(reviews, schema, "update")  # fills in an overall rating that is the criteria's mean
+
+
+def as_history(entries: Sequence[Entry], schema: Schema) -> Reviews | None:
+    """The same, for whoever asks."""
+    reviews = as_reviews(entries, schema)
+    return reviews and replace(reviews, user=None)
 
 
 def _row(ratings: Mapping[str, float], schema: Schema) -> list[float]:

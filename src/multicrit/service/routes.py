@@ -12,7 +12,7 @@ from multicrit.service import messages
 from multicrit.service.answers import ListQuestion, Question
 from multicrit.service.live import LiveModel
 from multicrit.service.messages import Id, Length, Status, Time, Written
-from multicrit.service.replica import as_reviews
+from multicrit.service.replica import as_history
 from multicrit.service.store import Entry, Forget, Write
 
 
@@ -25,7 +25,7 @@ def add_queries(app: FastAPI, live: LiveModel) -> None:
     tags: list[Any] = ["Ask"]
 
     def checked(history: Sequence[messages.Review]) -> Reviews | None:
-        return as_reviews([Entry("", review.item, review.checked(live.schema)) for review in history], live.schema)
+        return as_history([Entry("", review.item, review.checked(live.schema)) for review in history], live.schema)
 
     @app.get("/recommend", response_model=messages.Recommendations, tags=tags)
     async def recommend(user: Id, n: Length = 10) -> Response:

@@ -1,12 +1,13 @@
 """From a sheet to checked ratings, with a schema and a report."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from multicrit.data import names
-from multicrit.data.cells import Spelling
+from multicrit.data.cells import BARE_GRADES, Spelling
 from multicrit.data.ids import Ids, written_from_floats
 from multicrit.data.options import Options, flag, is_none
 from multicrit.data.ratings import Ratings, Schema
@@ -35,6 +36,9 @@ def assemble(sheet: Sheet, options: Options) -> Ratings:
     called = result_names(sheet.source, [sheet.names[at] for at in criteria])
 
     rated = RatingColumns(sheet, roles, criteria, options, spelling)
+    if not options.levels and rated.has_only_bare_grades():
+        options = replace(options, levels=BARE_GRADES)
+        rated = RatingColumns(sheet, roles, criteria, options, Spelling(options.missing, options.levels))
     faults = Faults(sheet, options.skip_bad_rows, excused=rated.unrated())
     report = Report(sheet.source, left=left, unrated=int(np.count_nonzero(faults.dropped)))
     coded, values = sheet.side_by_side(partial(faults.coded_ids, roles.user, roles.item), rated.values)

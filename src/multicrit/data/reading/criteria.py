@@ -36,6 +36,11 @@ def choose_criteria(
         vouched = {rating_column(sheet, roles, one, "--scale or --lower-is-better") for one in described}
         objections = {at: None if at in vouched else judge.objection(at) for at in free}
         chosen = [at for at in free if not objections[at]]
+        if options.overall is None and judge.overall_is_the_items_own(chosen):
+            raise sheet.refusal(
+                f"has the same {sheet.names[roles.overall or 0]!r} in all reviews of an item, so that may be its "
+                f"own class and no rating. Name the overall rating, or none, with {flag('overall')}."
+            )
     left = [(sheet.names[at], why, at) for at, why in objections.items() if why]
     return chosen, [(name or f"column {at + 1}", why) for name, why, at in left if name or why != "empty"]
 
@@ -124,6 +129,14 @@ class _Judge:
             if not self._repeats_only(ids, self.sheet.columns[self.roles.overall].head(_SAMPLE_ROWS)):
                 return f"a fact about the {side}"
         return None
+
+    def overall_is_the_items_own(self, criteria: list[int]) -> bool:
+        """Whether a column such as "stars" was taken for the overall rating, and only the criteria vary by review."""
+        overall, item = self.roles.overall, self.roles.item
+        if overall is None or item is None or "overall" in names.words(self.sheet.names[overall]):
+            return False
+        fixed = (self._repeats_only(item, self.sheet.columns[at].head(_SAMPLE_ROWS)) for at in (overall, *criteria))
+        return next(fixed) and not all(fixed)
 
     def _repeats_only(self, ids: int, column: pl.Series) -> bool:
         owners = self.sheet.columns[ids].head(_SAMPLE_ROWS)

@@ -43,7 +43,7 @@ def widen(sheet: Sheet, options: Options, needed: tuple[str, ...]) -> tuple[Shee
     code = np.array([list(spellings).index(names.key(text)) for text in criterion[0].labels], int)[criterion[1][rows]]
     _, first, pair = np.unique(pair_keys(user[1][rows], item[1][rows]), True, True)
     pair = np.argsort(np.argsort(first))[pair]
-    latest = last_of_each_pair(pair, code, _times(sheet, roles, options, rows, pair, code))
+    latest = _latest(pair, code, _times(sheet, roles, options, rows, pair, code))
     origin = np.full((len(spellings) + 1, len(first)), -1)  # the source row of each cell; last, of the pair's others
     origin[code[latest], pair[latest]] = rows[latest]
     origin[-1] = origin.max(axis=0, initial=-1)
@@ -63,6 +63,17 @@ def widen(sheet: Sheet, options: Options, needed: tuple[str, ...]) -> tuple[Shee
     wide = Sheet(sheet.source, header, columns, place, sheet.library, notes=notes)
     by_name: dict[str, Any] = {role: sheet.names[at] for at, role in kept.items()}
     return wide, replace(options, **by_name)
+
+
+def _latest(pair: np.ndarray, code: np.ndarray, time: np.ndarray | None) -> np.ndarray:
+    """The latest rating of each pair's criteria, without those that only an earlier review of the pair gave."""
+    latest = last_of_each_pair(pair, code, time)
+    if time is None:
+        return latest
+    replaced, newest = np.full((2, len(pair)), -np.inf)
+    np.fmax.at(replaced, np.delete(pair, latest), np.delete(time, latest))
+    np.fmax.at(newest, pair, time)
+    return latest[~((time <= replaced[pair]) & (time < newest[pair]))[latest]]
 
 
 def _times(

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from multicrit.data.cells import Numbers, Spelling
+from multicrit.data.cells import BARE_GRADES, Numbers, Spelling
 from multicrit.data.options import EVERY_COLUMN, Column, Options, flag
 from multicrit.data.reading.columns import Roles, rating_column
 from multicrit.data.reading.faults import Faults
@@ -13,6 +13,7 @@ from multicrit.data.scales import LARGEST_RATING, Scale, Tally, find_step
 from multicrit.data.sources.sheet import Sheet, shown
 from multicrit.errors import MulticritError
 
+_TELLING_GRADES = 100
 _ROWS_A_BLOCK = 1 << 15
 
 
@@ -63,6 +64,12 @@ class RatingColumns:
                     float(numbers.out_of),
                 )
         return ends
+
+    def has_only_bare_grades(self) -> bool:
+        """Whether there are enough letter grades to show that none ever has a plus or a minus."""
+        graded = [at for at, numbers in self.numbers.items() if numbers.words]
+        enough = sum(self.tally[at].total for at in graded) >= _TELLING_GRADES
+        return enough and all(self.numbers[at].words <= set(BARE_GRADES) for at in graded)
 
     def unrated(self) -> np.ndarray:
         """A mask of the rows that are blank throughout."""

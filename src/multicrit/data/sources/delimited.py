@@ -65,12 +65,23 @@ def read_delimited(source: str, data: Content, options: Options, typed: bool) ->
     """`data` is UTF-8 with LF or CRLF. With `typed`, columns that can only be ratings are parsed as numbers at once."""
     text = _Text(source, data, _separator(data, options))
     try:
-        return _read(text, options, typed)
+        sheet = _read(text, options, typed)
+        if not _swallows_rows(text, sheet):
+            return sheet
     except _BadQuotes:
         if text.separator != "\t":
             raise
     # Files with tabs are often written with no quoting, so that a quote mark is just a character.
     return _read(replace(text, quoted=False), options, typed)
+
+
+def _swallows_rows(text: _Text, sheet: Sheet) -> bool:
+    """Whether two stray quote marks have made one cell of the rows between them. No text has a row's worth of tabs."""
+    if text.separator != "\t" or text.data.find(b'"', 0) < 0:
+        return False
+    cells = (column for column in sheet.columns if column.dtype == pl.String)
+    tabs = max(len(sheet.columns) - 1, 1)
+    return any((one.str.contains("\n") & (one.str.count_matches("\t") >= tabs)).any() for one in cells)
 
 
 def _separator(data: Content, options: Options) -> str:
