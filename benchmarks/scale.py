@@ -1,7 +1,7 @@
 """Every feature of the three main models, through Python and the command line, on long-tailed synthetic reviews.
 
 Give any of the sizes, models or interfaces to run only those: `python benchmarks/scale.py 1M auto python`.
-Lists for all users that would take over a minute are stopped then; their time is extrapolated and marked with ~.
+Lists for all users that would take over 20 seconds are stopped then; their time is extrapolated and marked with ~.
 """
 
 import os
@@ -22,7 +22,7 @@ SIZES = {
 }
 MODELS = ("auto", "rough", "hosvd-anfis")
 PAIRS = 10_000
-LIST_SECONDS = 60
+LIST_SECONDS = 20
 LIST_USERS = 200  # whose lists `evaluate` scores
 USER, ITEM = 0, 0  # the busiest of each
 

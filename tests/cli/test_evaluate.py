@@ -66,7 +66,7 @@ def test_every_format_says_that_training_rows_were_scored(cli, reviews, form):
         (["--model", "cf:k"], "NAME=VALUE"),
         (["--folds", 3, "--holdout", 0.1], "one way to split"),
         (["--list-users", "some"], "whole number or all"),
-        (["--report", "missing/report.html"], "folder that exists"),
+        (["--report", "missing/report.html"], "no folder missing"),
         (["--report", "reviews.csv"], "would replace"),
         (["-o", "reviews.csv"], "would replace"),
         (["--test", "reviews.csv"], "also a training row"),

@@ -120,7 +120,7 @@ def test_ratings_without_criteria_or_with_one_user(frame, tmp_path):
         (["rouhg"], {}, "Did you mean 'rough'"),
         ([mc.RoughMCCF], {}, "such as RoughMCCF"),
         ("bias", {"task": "rank"}, "'predict' or 'complete'"),
-        ("bias", {"report": "missing/report.html"}, "folder that exists"),
+        ("bias", {"report": "missing/report.html"}, "no folder missing"),
         ("bias", {"k": 0}, "k must be"),
         ("bias", {"core": 0}, "core must be"),
         ("bias", {"like": 9}, "scale, 1 to 5"),
