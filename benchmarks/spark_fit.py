@@ -1,7 +1,7 @@
 """The distributed fit beside Spark's own ALS, run once for each rating column, on two executors of one core each.
 
-Both start from a cached DataFrame, after a small fit that warms the executors up. ALS has its default rank and
-iterations, and the penalty that does best on validation rows; that search is not timed.
+Both start from a cached DataFrame. ALS has its default rank and iterations, and the penalty that does best on validation
+rows. That search is not timed, and warms the JVM up for ALS; two untimed fits on the same rows do so for multicrit.
 """
 
 import os
@@ -40,10 +40,15 @@ def als_error(model, rows, column, train):
     return rmse(predicted, scored[column])
 
 
+def synthetic_split(reviews=2_000_000, held=100_000):
+    frame = mc.synthetic_ratings(reviews + held, blanks=0.05, seed=11).to_polars().to_pandas()
+    return frame[:reviews], frame[reviews:]
+
+
 def compare(spark, name):
     import multicrit.spark
 
-    train, test = clean_split(name)
+    train, test = synthetic_split() if name == "synthetic" else clean_split(name)
     columns = list(train.columns[2:])
     validation = train.index % 5 == 0
     rows, test_rows, rest, held = (
@@ -52,7 +57,8 @@ def compare(spark, name):
     )
     rows.count()
     penalty = min(PENALTIES, key=lambda one: als_error(fit_als(rest, "overall", one), held, "overall", train))
-    multicrit.spark.fit(held, mc.make_model("factors+regression", sweeps=2))
+    for _ in range(2):
+        multicrit.spark.fit(rest, "factors+regression")
     als_seconds, als_models = timed(lambda: [fit_als(rows, column, penalty) for column in columns])
     seconds, model = timed(lambda: multicrit.spark.fit(rows, "factors+regression"))
     local = mc.make_model("factors+regression").fit(train)
@@ -75,4 +81,5 @@ def compare(spark, name):
 
 if __name__ == "__main__":
     with start_spark() as session:
-        compare(session, sys.argv[1] if len(sys.argv) > 1 else "beer")
+        for data in sys.argv[1:] or ("beer", "synthetic"):
+            compare(session, data)
