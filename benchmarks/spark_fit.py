@@ -1,7 +1,7 @@
 """The distributed fit beside Spark's own ALS, run once for each rating column, on two executors of one core each.
 
-Both start from a cached DataFrame. ALS has its default rank and iterations, and the penalty that does best on validation
-rows. That search is not timed, and warms the JVM up for ALS; two untimed fits on the same rows do so for multicrit.
+Both start from a cached DataFrame. ALS has its default rank and iterations, and the penalty that does best on
+validation rows. That search is not timed, and warms the JVM up for ALS; two untimed fits do so for multicrit.
 """
 
 import os
