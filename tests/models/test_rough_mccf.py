@@ -66,3 +66,11 @@ def test_a_pair_with_no_neighbour_says_fallback():
 def test_a_bad_setting_is_named(settings):
     with pytest.raises(mc.MulticritError, match=f"The setting {next(iter(settings))} must be"):
         mc.RoughMCCF(**settings)
+
+
+def test_slow_lists_stream_before_a_batch_is_full(sample, monkeypatch):
+    model = mc.RoughMCCF().fit(sample)
+    monkeypatch.setattr("multicrit.models.lists._SECONDS_A_BATCH", -1)
+    batches = list(model.recommend_batches())
+    assert len(batches) > 1
+    assert pl.concat(batches).equals(model.recommend())

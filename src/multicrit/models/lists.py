@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -17,6 +18,7 @@ from multicrit.predictors.base import Estimate
 
 _PAIRS_A_BLOCK = 1 << 15
 _WIDENING = 8
+_SECONDS_A_BATCH = 5.0  # so that a slow model's lists stream too
 
 
 def as_ids(ids: Any) -> pl.Series | list[object]:
@@ -197,13 +199,13 @@ def _in_order(who: Array, score: Array, text_order: Array, item: Array) -> Array
     return order
 
 
-def joined(blocks: Iterator[Columns], rows: int) -> Iterator[Columns]:
-    """Consecutive blocks put together until they have this many rows."""
+def joined(blocks: Iterator[Columns], rows: int | None) -> Iterator[Columns]:
+    """Consecutive blocks put together until they have this many rows or have taken long; with None, all of them."""
     for first in blocks:
-        pieces, length = [first], len(first["rank"])
-        for block in blocks if length < rows else ():
+        pieces, length, due = [first], len(first["rank"]), time.monotonic() + _SECONDS_A_BATCH
+        for block in blocks if rows is None or length < rows else ():
             pieces.append(block)
             length += len(block["rank"])
-            if length >= rows:
+            if rows is not None and (length >= rows or time.monotonic() > due):
                 break
         yield first if len(pieces) == 1 else {name: np.concatenate([one[name] for one in pieces]) for name in first}

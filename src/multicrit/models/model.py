@@ -141,13 +141,13 @@ class Model(Settings):
         this call only.
         """
         wishes = dict(by=by, weights=weights, minimum=minimum, only=only, exclude=exclude, pareto=pareto)  # noqa: C408
-        (frame,) = self.recommend_batches(users, n, history=history, rows=2**63, **wishes)
+        (frame,) = self.recommend_batches(users, n, history=history, rows=None, **wishes)
         return frame
 
     def recommend_batches(
-        self, users: Any = None, n: int = 10, *, history: Any = None, rows: int = _ROWS_A_BATCH, **wishes: Any
+        self, users: Any = None, n: int = 10, *, history: Any = None, rows: int | None = _ROWS_A_BATCH, **wishes: Any
     ) -> Iterator[Any]:
-        """What `recommend` returns, as frames of whole lists and about `rows` rows, in bounded memory."""
+        """What `recommend` returns, as frames of whole lists and up to about `rows` rows, in bounded memory."""
         fitted = self.fitted
         request = lists.make_request(fitted, n, **wishes)
         reviews = self._history(history)
