@@ -42,7 +42,7 @@ def _about(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # Searching the libraries' many objects for cycles, on import and at exit, took a third of a short command's time.
+    # Searching the libraries' many objects for cycles, on import and at exit, can take a third of a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:

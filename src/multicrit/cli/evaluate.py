@@ -14,6 +14,7 @@ from multicrit.cli.common import assignments, notice
 from multicrit.cli.output import Output
 from multicrit.cli.reading import RatingsFile, Reading
 from multicrit.errors import MulticritError
+from multicrit.files import check_writable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -106,8 +107,6 @@ def evaluate(
 
 
 def _check_targets(targets: list[Path | None], sources: list[str | None]) -> None:
-    from multicrit.files import check_writable
-
     taken = {Path(source).expanduser().resolve() for source in sources if source}
     for target in filter(None, targets):
         check_writable(target)

@@ -75,32 +75,25 @@ class Evidence(Part):
         """From the user's reviews, and from the item's. A pair's item is `items[place]`."""
         item_rows = table.by_item.pick(items)
         item_rows.stop[items < 0] = item_rows.start[items < 0]
+        # Each of these is by side: the rows, what is known of them, and each pair's row and code.
+        rows, known = (pairs.profiles.rows, item_rows), (of_users, of_items)
+        row_of = pairs.who.astype(np.intp), place
+        code_of = pairs.profiles.code[pairs.who], pairs.item
         return [
             lookalike_residuals(
-                rows,
-                own.state,
-                np.argsort(row, kind="stable"),
-                row,
-                code.astype(np.int32),
-                target,
-                asked.traits,
-                *self.alone_.of_side(1 - side),
+                rows[side],
+                known[side].state,
+                np.argsort(row_of[side], kind="stable"),
+                row_of[side],
+                code_of[other].astype(np.int32),
+                row_of[other],
+                known[other].traits,
+                *self.alone_.of_side(other),
                 self.alone_.shared.centre[0],
                 self.alone_.shared.unit[0],
                 _MOST_LOOKALIKES[side],
             )
-            for side, rows, own, row, asked, code, target in (
-                (USERS, pairs.profiles.rows, of_users, pairs.who.astype(np.intp), of_items, pairs.item, place),
-                (
-                    ITEMS,
-                    item_rows,
-                    of_items,
-                    place,
-                    of_users,
-                    pairs.profiles.code[pairs.who],
-                    pairs.who.astype(np.intp),
-                ),
-            )
+            for side, other in ((USERS, ITEMS), (ITEMS, USERS))
         ]
 
     def clues_with(self, table: Table, pairs: Pairs, criteria: Array, levels: Levels, clues: Clues) -> Clues:

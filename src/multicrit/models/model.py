@@ -1,6 +1,5 @@
 """The verbs that every model shares."""
 
-import logging
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -217,10 +216,7 @@ class Model(Settings):
 
     def forget(self, users: Any) -> Self:
         """Erase one user or a list of them, ids and reviews, in place. An unknown id gets a logged warning."""
-        ids = lists.as_ids(users)
-        if unknown := np.count_nonzero(self.fitted.users.codes(ids) < 0):
-            logging.getLogger("multicrit").warning("Nothing was erased for %d id(s) that the model lacks.", unknown)
-        updates.forget_users(self.fitted, ids)
+        updates.forget_users(self.fitted, lists.as_ids(users))
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -1,5 +1,6 @@
 """Changing a fitted model's reviews: wholly, or not at all."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -42,8 +43,10 @@ def apply_reviews(fitted: Fitted, reviews: Reviews | None, deletions: Reviews | 
 
 def forget_users(fitted: Fitted, users: pl.Series | Sequence[object]) -> None:
     """Delete these users' reviews, what was learnt about each of them, and their ids."""
-    codes = np.unique(fitted.users.codes(users))
-    codes = codes[codes >= 0]
+    codes = fitted.users.codes(users)
+    if unknown := np.count_nonzero(codes < 0):
+        logging.getLogger("multicrit").warning("Nothing was erased for %d id(s) that the model lacks.", unknown)
+    codes = np.unique(codes[codes >= 0])
     rows = fitted.table.by_user.pick(codes)
     who, position = rows.entries()
     # From the end of each row, so that nothing has to move up.
