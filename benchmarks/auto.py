@@ -51,7 +51,7 @@ def accuracy(names):
                 "myFM's": f"{MYFM_MAE[name]:.4f}",
             }
         )
-        liked = actual >= model.fitted.method.like_
+        liked = actual >= model.fitted.method.ratings.like_
         chances.append(
             {
                 "set": name,

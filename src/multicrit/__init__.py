@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from multicrit.errors import MulticritError as MulticritError
     from multicrit.evaluation.compare import evaluate as evaluate
     from multicrit.evaluation.tuning import tune as tune
+    from multicrit.explaining.explanation import Explanation as Explanation
     from multicrit.models.auto import Auto as Auto
-    from multicrit.models.explanation import Explanation as Explanation
     from multicrit.models.hosvd_anfis import HosvdAnfis as HosvdAnfis
     from multicrit.models.model import Model as Model
     from multicrit.models.model import load as load
@@ -43,7 +43,7 @@ _MODULES = {
     "Auto": "models.auto",
     "Biases": "predictors.biases",
     "Estimate": "predictors.base",
-    "Explanation": "models.explanation",
+    "Explanation": "explaining.explanation",
     "Factors": "predictors.factors",
     "Hosvd": "predictors.hosvd",
     "HosvdAnfis": "models.hosvd_anfis",

@@ -28,7 +28,7 @@ _worker = threading.local()
 
 
 @overload
-def kernel(function: F, /) -> F: ...
+def kernel[F: Callable[..., Any]](function: F, /) -> F: ...
 @overload
 def kernel(**options: Any) -> Callable[[F], F]: ...
 def kernel(function: Any = None, /, **options: Any) -> Any:
@@ -84,7 +84,7 @@ def on_one_thread() -> Iterator[None]:
         _worker.busy = was_busy
 
 
-def each_in_parallel(work: Callable[[Job], T], jobs: Sequence[Job], label: str | None = None) -> Iterator[T]:
+def each_in_parallel[Job, T](work: Callable[[Job], T], jobs: Sequence[Job], label: str | None = None) -> Iterator[T]:
     """Yield `work(job)` in order, running only a few jobs ahead so that memory stays bounded."""
     if len(jobs) <= 1 or getattr(_worker, "busy", False):
         return map(work, jobs)
@@ -92,7 +92,7 @@ def each_in_parallel(work: Callable[[Job], T], jobs: Sequence[Job], label: str |
     return track(results, label, len(jobs)) if label else results
 
 
-def _on_threads(work: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[T]:
+def _on_threads[Job, T](work: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[T]:
     threads = thread_count()
     with one_blas_thread(), ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True)) as pool:
         running: deque[Future[T]] = deque()
@@ -104,7 +104,7 @@ def _on_threads(work: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[T]:
             yield running.popleft().result()
 
 
-def in_parallel(work: Callable[[int, int], T], count: int, grain: int, label: str | None = None) -> list[T]:
+def in_parallel[T](work: Callable[[int, int], T], count: int, grain: int, label: str | None = None) -> list[T]:
     """Call `work(first, last)` on consecutive ranges of `grain` that cover `range(count)`; results come in order.
 
     The ranges do not depend on the thread count, so neither does a sum over the results. Nested calls run serially.

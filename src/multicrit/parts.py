@@ -35,16 +35,36 @@ class Notes(NamedTuple):
     details: dict[str, Any]
 
     @classmethod
-    def joined(cls, notes: list["Notes"]) -> "Notes":
+    def joined(cls, notes: list[Notes]) -> Notes:
         sentences = [sentence for note in notes for sentence in note.sentences]
         return cls(sentences, {name: value for note in notes for name, value in note.details.items()})
+
+
+class Account(NamedTuple):
+    """Why one pair has its overall rating. The contributions are on the overall's scale."""
+
+    weights: Array  # (criteria,)
+    contributions: Array  # (criteria,); what they leave of the overall rating is reported as the base
+    notes: Notes
+
+
+class Stored:
+    """How a class stands in model files, whatever it and its attributes come to be called.
+
+    `state` gives the attribute for each name in the file. Raise `version`, and add a migration, whenever the same
+    state would come to mean something else.
+    """
+
+    def __init__(self, tag: str, version: int = 1, /, **state: str) -> None:
+        self.tag, self.version, self.state = tag, version, state
 
 
 @dataclasses.dataclass(eq=False)
 class Settings:
     """A dataclass whose fields are settings, checked against their annotations."""
 
-    classes: ClassVar[dict[str, type["Settings"]]] = {}
+    classes: ClassVar[dict[str, type[Settings]]] = {}
+    stored: ClassVar[Stored | None] = None
 
     def __init_subclass__(cls) -> None:
         Settings.classes[cls.saved_name()] = cls
@@ -117,7 +137,7 @@ class Part(Settings):
     def learnt(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name.endswith("_") and not name.startswith("_")}
 
-    def family(self) -> Iterator["Part"]:
+    def family(self) -> Iterator[Part]:
         """This part and the parts that it holds directly in attributes, at any depth."""
         yield self
         for value in vars(self).values():

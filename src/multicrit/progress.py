@@ -51,7 +51,7 @@ def step(label: str, total: int | None = None) -> Iterator[Any]:
         yield lambda: bars.advance(task)
 
 
-def track(steps: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+def track[T](steps: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     """Iterate with a progress bar. `total` is needed only where `steps` has no length."""
     if total is None and hasattr(steps, "__len__"):
         total = len(steps)  # type: ignore[arg-type]

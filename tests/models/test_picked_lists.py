@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 
 import multicrit as mc
 from multicrit.evaluation.metrics import list_quality
-from multicrit.models import lists
+from multicrit.ranking import lists
 
 CRITERIA = ["service", "rooms", "value"]
 USERS = list(range(60))

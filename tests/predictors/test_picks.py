@@ -10,7 +10,7 @@ from multicrit.algorithms.pick_rate import KNOTS, LIFT, SIGNALS
 from multicrit.data.scales import Scale
 from multicrit.data.table import Table
 from multicrit.predictors import pick_lesson
-from multicrit.predictors.picks import Picks
+from multicrit.ranking.picks import Picks
 
 USERS, ITEMS = 1500, 300
 

@@ -23,7 +23,7 @@ class Clues(NamedTuple):
     features: Array  # (features, pairs)
     hints: Array  # (hints, levels, pairs): log-odds of each level
 
-    def take(self, pairs: Array | slice) -> "Clues":
+    def take(self, pairs: Array | slice) -> Clues:
         return Clues(self.features[:, pairs], self.hints[:, :, pairs])
 
 

@@ -19,7 +19,7 @@ class Levels(NamedTuple):
     step: float  # 0 on a continuous scale
 
     @classmethod
-    def of(cls, ratings: Array, low: float, high: float, step: float) -> "Levels":
+    def of(cls, ratings: Array, low: float, high: float, step: float) -> Levels:
         steps = round((high - low) / step) if step else _MOST_LEVELS * (high > low)
         if steps < _MOST_LEVELS:
             value = np.linspace(low, high, steps + 1)

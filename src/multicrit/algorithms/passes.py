@@ -40,7 +40,7 @@ def assemble(codes: int, blocks: list[slice], results: Iterable[tuple[Arrays, Ar
     totals: Arrays = ()
     for block, (pieces, statistics) in zip(blocks, results, strict=True):
         arrays = arrays or tuple(np.empty((codes, *piece.shape[1:]), piece.dtype) for piece in pieces)
-        totals = tuple(map(np.add, totals, statistics)) if totals else statistics
+        totals = tuple(map(np.add, totals, statistics, strict=False)) if totals else statistics
         for array, piece in zip(arrays, pieces, strict=True):
             array[block] = piece
     return arrays, totals

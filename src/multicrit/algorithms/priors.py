@@ -27,7 +27,7 @@ class Offsets(NamedTuple):
     scatter: Array  # (size, size)
 
     @classmethod
-    def of(cls, surroundings: Array, offsets: Array, told: Array, counts: Array) -> "Offsets":
+    def of(cls, surroundings: Array, offsets: Array, told: Array, counts: Array) -> Offsets:
         offsets = offsets * (counts > 0)[:, None]
         grams = np.stack([(surroundings.T * weight) @ surroundings for weight in (told + 1e-9, counts)])
         return cls(np.array(np.count_nonzero(counts)), grams, surroundings.T @ offsets, offsets.T @ offsets)

@@ -124,7 +124,7 @@ def _add_overlaps(graph: Graph, rows: Rows, first: int, visits: Array, users: Ta
 
     Each review reaches the last of its item's raters, as many as `visits` says.
     """
-    (start, stop, rater, ratings), span = graph.by_item, graph.span
+    (start, stop, rater, ratings, _), span = graph.by_item, graph.span
     own, totals, count = rows.values, users.totals, as_int(0)
     for review in range(first, first + len(visits)):
         item = rows.other[review]

@@ -115,7 +115,7 @@ def _check_targets(targets: list[Path | None], sources: list[str | None]) -> Non
         taken.add(path)
 
 
-def _models(specifications: list[str], settings: list[str] | None, seed: int) -> list["Model"]:
+def _models(specifications: list[str], settings: list[str] | None, seed: int) -> list[Model]:
     """Models from NAME or NAME:SETTING=VALUE,...; a model's own settings override those of --set."""
     from multicrit.evaluation.candidates import labelled, meant_by, with_settings
 
@@ -234,7 +234,7 @@ def paper_tables(
         notice("Where 'scored' says training rows, the model had seen the ratings: those are not predictions.")
 
 
-def _paper_table(frame: "pl.DataFrame", table: int, repeats: int) -> str:
+def _paper_table(frame: pl.DataFrame, table: int, repeats: int) -> str:
     from multicrit.evaluation.paper import MEASURES
     from multicrit.evaluation.sections import number
 

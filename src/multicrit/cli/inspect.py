@@ -36,7 +36,7 @@ def inspect(file: RatingsFile, output: Output, reading: Reading) -> None:
         notice("\n".join([*ratings.notice(), *hazards]))
 
 
-def _text(ratings: "Ratings", columns: "pl.DataFrame", size: dict[str, Any], hazards: list[str]) -> str:
+def _text(ratings: Ratings, columns: pl.DataFrame, size: dict[str, Any], hazards: list[str]) -> str:
     import polars as pl
 
     from multicrit.cli.tables import render

@@ -26,7 +26,7 @@ def fit(
     reading: Reading,
 ) -> None:
     """Fit a model and save it."""
-    from multicrit.models.file import is_model_file
+    from multicrit.persistence.file import is_model_file
 
     if output.is_file() and output.stat().st_size and output.suffix != ".mcr" and not is_model_file(output):
         raise MulticritError(f"{output} exists and is not a model file. Choose another name, or remove it first.")
@@ -36,23 +36,23 @@ def fit(
     notice(f"Saved {_summary(model)} to {output}.")
 
 
-def _reviews(model: "Model") -> int:
+def _reviews(model: Model) -> int:
     return int(model.fitted.table.user_count.sum())
 
 
-def _summary(model: "Model") -> str:
+def _summary(model: Model) -> str:
     table = model.fitted.table
     users, items = (table.user_count > 0).sum(), (table.item_count > 0).sum()
     return f"{model.name} ({_reviews(model):,} reviews, {users:,} users, {items:,} items)"
 
 
 @contextmanager
-def _editing(path: Path) -> Iterator["Model"]:
+def _editing(path: Path) -> Iterator[Model]:
     """Load, change and save under a lock, so that two commands at once cannot lose each other's changes."""
     from filelock import FileLock
 
-    from multicrit.models.file import is_model_file
     from multicrit.models.model import load
+    from multicrit.persistence.file import is_model_file
 
     if not is_model_file(path):
         load(path)  # says what is wrong with it, before a lock is left beside it

@@ -76,7 +76,7 @@ class Output:
         with self.stream() as stream:
             stream.write(f"{text}\n".encode())
 
-    def write(self, frames: "pl.DataFrame | Iterable[pl.DataFrame]", criteria: Sequence[str] = ()) -> bool:
+    def write(self, frames: pl.DataFrame | Iterable[pl.DataFrame], criteria: Sequence[str] = ()) -> bool:
         """Write a frame, or one or more batches as they come, and return whether there were rows.
 
         A table that is too wide puts `criteria` on a line of their own.
@@ -112,13 +112,13 @@ class Output:
         return not first.is_empty()
 
 
-def _for_terminal(batch: "pl.DataFrame") -> "pl.DataFrame":
+def _for_terminal(batch: pl.DataFrame) -> pl.DataFrame:
     import polars as pl
 
     return batch.with_columns(pl.selectors.string().map_elements(printable, pl.String)).rename(printable)
 
 
-def _write_delimited(batches: "Iterator[pl.DataFrame]", stream: BinaryIO, separator: str) -> None:
+def _write_delimited(batches: Iterator[pl.DataFrame], stream: BinaryIO, separator: str) -> None:
     """Ids stay as they are, so that they join back to the input. Other text is kept from running as a formula."""
     import polars as pl
 
@@ -132,7 +132,7 @@ def _write_delimited(batches: "Iterator[pl.DataFrame]", stream: BinaryIO, separa
         stream.write(batch.write_csv(include_header=not number, separator=separator).encode())
 
 
-def _write_excel(batches: "Iterator[pl.DataFrame]", stream: BinaryIO) -> None:
+def _write_excel(batches: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
     """Ids are text too, since a spreadsheet's numbers have only 15 digits."""
     import polars as pl
     import xlsxwriter
@@ -166,7 +166,7 @@ class Titles:
 
         return read_titles(self.items) if self.items else {}
 
-    def beside(self, frame: "pl.DataFrame") -> "pl.DataFrame":
+    def beside(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The frame with a title after each item, if there are titles."""
         import polars as pl
 

@@ -17,7 +17,7 @@ from multicrit.errors import MulticritError
 if TYPE_CHECKING:
     from multicrit.data.ratings import Reviews
     from multicrit.data.reading.layout import Purpose
-    from multicrit.models.explanation import Explanation
+    from multicrit.explaining.explanation import Explanation
     from multicrit.models.model import Model
 
 _NEWCOMER = "new user"
@@ -36,8 +36,8 @@ def _open(
     output: Output,
     titles: Titles | None = None,
     path: str | None = None,
-    purpose: "Purpose" = "history",
-) -> "tuple[Model, Reviews | None]":
+    purpose: Purpose = "history",
+) -> tuple[Model, Reviews | None]:
     """The model, and the rows of the further file at `path`."""
     output.spare(source, path, titles.items if titles else None)
     model, rows = fitting.open_with_rows(source, reading, path, purpose)
@@ -47,7 +47,7 @@ def _open(
     return model, rows
 
 
-def _users(model: "Model", users: list[str], new_user: bool, history: str | None) -> list[str]:
+def _users(model: Model, users: list[str], new_user: bool, history: str | None) -> list[str]:
     if users:
         for user in users if not (new_user or history) else ():
             model.fitted.code("user", user, _NEWCOMER_HINT)
@@ -58,7 +58,7 @@ def _users(model: "Model", users: list[str], new_user: bool, history: str | None
     return [name]
 
 
-def _items(model: "Model", given: list[str] | None) -> list[str] | None:
+def _items(model: Model, given: list[str] | None) -> list[str] | None:
     """Ids from an option that may be repeated or hold a list with commas; each must be known."""
     if not given:
         return None
@@ -174,12 +174,12 @@ def explain(
         notice("\n".join([_headline(explanation, titles.by_id), *explanation.reasons]))
 
 
-def _headline(explanation: "Explanation", titles: Mapping[str, str]) -> str:
+def _headline(explanation: Explanation, titles: Mapping[str, str]) -> str:
     item = titles.get(explanation.item, explanation.item)
     return f"User {explanation.user}, item {item}: predicted {explanation.overall:.2f} ({explanation.basis})"
 
 
-def explanation_text(explanation: "Explanation", titles: Mapping[str, str]) -> str:
+def explanation_text(explanation: Explanation, titles: Mapping[str, str]) -> str:
     import polars as pl
 
     from multicrit.cli.tables import render

@@ -43,7 +43,7 @@ class Reading:
         given = {name.removesuffix("_col"): value for name, value in vars(self).items() if value}
         return {name: ",".join(value) if isinstance(value, list) else value for name, value in given.items()}
 
-    def read(self, path: str, like: "Ratings | None" = None) -> "Ratings":
+    def read(self, path: str, like: Ratings | None = None) -> Ratings:
         """Read a ratings file, and say what was read. A test set is read `like` its training set."""
         from multicrit.data.read import read_quietly
 
@@ -51,11 +51,11 @@ class Reading:
         notice("\n".join(ratings.notice()))
         return ratings
 
-    def for_later_files(self) -> "Reading":
+    def for_later_files(self) -> Reading:
         """What still applies after the ratings are read. Their columns and spellings are remembered by name."""
         return Reading(skip_bad_rows=self.skip_bad_rows, encoding=self.encoding)
 
-    def rows(self, path: str, schema: "Schema", purpose: "Purpose") -> "Reviews":
+    def rows(self, path: str, schema: Schema, purpose: Purpose) -> Reviews:
         """Read a file for a fitted model, and say what was skipped."""
         from multicrit.data.read import read_reviews
 
@@ -65,7 +65,7 @@ class Reading:
         return reviews
 
 
-def notice_unknown(path: str, rows: "Reviews", model: "Model", users: bool = True) -> None:
+def notice_unknown(path: str, rows: Reviews, model: Model, users: bool = True) -> None:
     """Ids that are spelt another way, like 7.0 for 7, would otherwise pass quietly for new ones."""
     import numpy as np
 

@@ -27,8 +27,8 @@ def rules(
     reading: Reading,
 ) -> None:
     """Show the fuzzy rules in words. A ratings file is fitted with hosvd-anfis."""
-    from multicrit.models.rule_plots import plot_format, plot_rules
-    from multicrit.models.rules import rule_table
+    from multicrit.explaining.rule_plots import plot_format, plot_rules
+    from multicrit.explaining.rules import rule_table
 
     if plot:
         plot_format(plot)
@@ -43,7 +43,7 @@ def rules(
         output.write(table)
 
 
-def _paragraph(rules: "pl.DataFrame") -> str:
+def _paragraph(rules: pl.DataFrame) -> str:
     """One cluster's rules as sentences, which are too long for the cells of a table."""
     cluster, learnt_on = rules["cluster"][0], rules["learnt_on"][0]
     heading = "All users" if cluster == "all" else f"Cluster {cluster}"

@@ -87,7 +87,7 @@ def _store_beside(source: str, read_only: bool) -> str | None:
     return str(path)
 
 
-def serve_demo(model: "Model", titles: dict[str, str], user: str, port: int) -> None:
+def serve_demo(model: Model, titles: dict[str, str], user: str, port: int) -> None:
     """Serve on loopback, with a store that is removed at the end, and open the page on `user`."""
     server = require("multicrit.service.server", "serve")
     from multicrit.service.guards import Access

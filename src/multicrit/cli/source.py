@@ -18,7 +18,7 @@ Source = Annotated[str, typer.Argument(metavar="SOURCE", help="A model file, or 
 
 
 def is_model(source: str) -> bool:
-    from multicrit.models.file import is_model_file
+    from multicrit.persistence.file import is_model_file
 
     return is_model_file(source) or source.lower().endswith(".mcr")
 
@@ -34,13 +34,13 @@ class Fitting:
     ] = None
     seed: Annotated[int | None, typer.Option(help="The seed of all random choices (default 0).")] = None
 
-    def fit(self, path: str, reading: Reading, default: str | None = None) -> "Model":
+    def fit(self, path: str, reading: Reading, default: str | None = None) -> Model:
         from multicrit.models.registry import DEFAULT_MODEL, make_model
 
         settings = {"seed": self.seed or 0} | assignments(self.settings, "--set")
         return make_model(self.model or default or DEFAULT_MODEL, **settings).fit(reading.read(path))
 
-    def open(self, source: str, reading: Reading, default: str | None = None) -> "Model":
+    def open(self, source: str, reading: Reading, default: str | None = None) -> Model:
         """Load a model file, or fit a ratings file; `default` names the model to fit when --model is not given."""
         from multicrit.models.model import load
 
@@ -55,8 +55,8 @@ class Fitting:
         return load(source)
 
     def open_with_rows(
-        self, source: str, reading: Reading, path: str | None, purpose: "Purpose"
-    ) -> "tuple[Model, Reviews | None]":
+        self, source: str, reading: Reading, path: str | None, purpose: Purpose
+    ) -> tuple[Model, Reviews | None]:
         """The model, and a further file's rows. Column options describe SOURCE, or that file if SOURCE is fitted."""
         if path is None:
             return self.open(source, reading), None

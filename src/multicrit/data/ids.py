@@ -54,7 +54,7 @@ class Ids:
         self.kind = kind if kind in _NUMBER_TYPES else "String"
 
     @classmethod
-    def factorize(cls, ids: pl.Series) -> tuple["Ids", np.ndarray]:
+    def factorize(cls, ids: pl.Series) -> tuple[Ids, np.ndarray]:
         """The distinct ids in text order, so that row order changes no code, and each row's code.
 
         A blank id has the label "".
@@ -63,7 +63,7 @@ class Ids:
         labels, code_of = sort_texts(id_texts(ids.gather(rows)).fill_null(""))
         return cls(labels, str(ids.dtype)), look_up(code_of, number)
 
-    def only(self, codes: np.ndarray) -> tuple["Ids", np.ndarray]:
+    def only(self, codes: np.ndarray) -> tuple[Ids, np.ndarray]:
         """The ids that these codes use, and the codes among those."""
         used = np.zeros(len(self), bool)
         used[codes] = True

@@ -40,7 +40,7 @@ class Options:
     sheet: Column | None = None
 
     @classmethod
-    def of(cls, **given: Any) -> "Options":
+    def of(cls, **given: Any) -> Options:
         """From a caller's values. A list may also be one text with commas, as on the command line."""
         given = {name: value for name, value in given.items() if value is not None}
         known = [field.name for field in fields(cls)]
@@ -98,7 +98,7 @@ def _ends(given: Any) -> tuple[float, float]:
     match = _RANGE.fullmatch(given.replace("−", "-")) if isinstance(given, str) else None
     try:
         low, high = map(float, match.groups() if match else () if isinstance(given, str) else given)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         low = high = math.nan
     if not -LARGEST_RATING <= low < high <= LARGEST_RATING:
         raise MulticritError(

@@ -48,7 +48,7 @@ class Schema:
         """The reader's memory of how dicts with certain keys map to these columns."""
         return {}
 
-    def settle(self, tallies: Sequence[Tally], values: np.ndarray) -> "Schema":
+    def settle(self, tallies: Sequence[Tally], values: np.ndarray) -> Schema:
         """The schema with the scales that nobody declared inferred from `tallies`.
 
         An overall rating that is a mean has no tally. `values` go from the user's numbers to the models' in place.
@@ -74,7 +74,7 @@ class Schema:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Schema":
+    def from_json(cls, saved: dict[str, Any]) -> Schema:
         return cls(tuple(saved["criteria"]), tuple(Scale(**scale) for scale in saved["scales"]), saved["reading"])
 
 
@@ -110,7 +110,7 @@ class Ratings:
             f"criteria: {', '.join(self.criteria) or 'none'}>"
         )
 
-    def take(self, rows: np.ndarray) -> "Ratings":
+    def take(self, rows: np.ndarray) -> Ratings:
         """The reviews at these positions (or where this mask is true), keeping only their ids, and the scales."""
         users, user = self.users.only(self.user[rows])
         items, item = self.items.only(self.item[rows])
@@ -119,7 +119,7 @@ class Ratings:
         values = self.values.compress(rows, axis=0) if rows.dtype == bool else self.values[rows]
         return Ratings(self.schema, users, items, user, item, values, time, self.library)
 
-    def rescaled(self) -> "Ratings":
+    def rescaled(self) -> Ratings:
         """These reviews with scales inferred from them alone, as for a training set. Declared scales stay."""
         columns = [scale.mirror(column) for scale, column in zip(self.schema.scales, self.values.T, strict=True)]
         values = np.column_stack(columns)

@@ -54,7 +54,7 @@ class Tally(NamedTuple):
     unreadable: int = 0
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Tally":
+    def of(cls, values: np.ndarray) -> Tally:
         # Blocks that fit the cache sort much faster.
         blocks = [np.unique(block, return_counts=True) for block in np.array_split(values, 1 + len(values) // _BLOCK)]
         levels, level = np.unique(np.concatenate([found for found, _ in blocks]), return_inverse=True)
@@ -66,10 +66,10 @@ class Tally(NamedTuple):
     def total(self) -> int:
         return int(self.counts.sum())
 
-    def where(self, wanted: np.ndarray) -> "Tally":
+    def where(self, wanted: np.ndarray) -> Tally:
         return Tally(self.levels[wanted], self.counts[wanted], self.unreadable)
 
-    def without_strays(self) -> "Tally":
+    def without_strays(self) -> Tally:
         """Without values that lie far from the rest, like 55 or 99 among 1 to 5, or that barely occur past its end."""
         size = np.abs(self.levels)
         for top in USUAL_TOPS:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from multicrit.compute import Array, in_parallel, kernel
+from multicrit.data.item_features import ItemFeatures
 from multicrit.data.scales import Scale
 
 _PADDING = 16  # rows kept free at the end of a pool, since kernels read four columns at a time
@@ -22,10 +23,11 @@ class Rows(NamedTuple):
     stop: Array  # int64 (rows,)
     other: Array  # int32 (pool,): the item of a user's review, or the user of an item's
     values: Array  # float32 (pool, 1 + criteria): the overall rating first; NaN where blank
+    time: Array  # float64 (pool,): seconds since 1970 in UTC; NaN where undated
 
-    def pick(self, rows: Array | slice) -> "Rows":
+    def pick(self, rows: Array | slice) -> Rows:
         """Some of the rows, sharing the pool."""
-        return Rows(self.start[rows], self.stop[rows], self.other, self.values)
+        return Rows(self.start[rows], self.stop[rows], self.other, self.values, self.time)
 
     def entries(self) -> tuple[Array, Array]:
         """For each review, in row order: its row, and its position in the pool."""
@@ -41,7 +43,7 @@ class Profiles(NamedTuple):
     rows: Rows  # a row for each profile
     stored: bool  # False where a history has changed the rows, so that what was learnt under `code` is out of date
 
-    def pick(self, profiles: Array | slice) -> "Profiles":
+    def pick(self, profiles: Array | slice) -> Profiles:
         return Profiles(self.code[profiles], self.rows.pick(profiles), self.stored)
 
 
@@ -52,7 +54,7 @@ class Pairs(NamedTuple):
     who: Array  # int32 (pairs,): a position in `profiles`
     item: Array  # int32 (pairs,): the item's code, or -1
 
-    def take(self, pairs: Array | slice) -> "Pairs":
+    def take(self, pairs: Array | slice) -> Pairs:
         return Pairs(self.profiles, self.who[pairs], self.item[pairs])
 
     def bounds(self) -> Array:
@@ -61,7 +63,10 @@ class Pairs(NamedTuple):
 
 
 class Change(NamedTuple):
-    """Reviews that were just added, changed or deleted. An absent review is NaN throughout."""
+    """Reviews that were just added, changed or deleted. An absent review is NaN throughout.
+
+    When items' attributes have changed, they are in `items`, and there may be no reviews at all.
+    """
 
     user: Array
     item: Array
@@ -69,6 +74,21 @@ class Change(NamedTuple):
     after: Array
     users: Array  # the distinct users, some of whom may be new or have no review left
     items: Array
+    time_before: Array
+    time_after: Array
+
+    @classmethod
+    def of(cls, user: Array, item: Array, before: Array, after: Array, time_before: Array, time_after: Array) -> Change:
+        users, items = (np.unique(codes) if len(codes) > 1 else codes for codes in (user, item))
+        return cls(user, item, before, after, users, items, time_before, time_after)
+
+    def of_ratings(self) -> Change:
+        """Without the reviews whose ratings were already so, in order that repeating an update moves nothing."""
+        changed = ((self.before != self.after) & ~(np.isnan(self.before) & np.isnan(self.after))).any(axis=1)
+        if changed.all():
+            return self
+        columns = self.user, self.item, self.before, self.after, self.time_before, self.time_after
+        return Change.of(*(column[changed] for column in columns))
 
 
 def lengthen(array: Array, length: int) -> Array:
@@ -90,38 +110,43 @@ class _Spare(np.ndarray):
     """Marks a buffer whose tail is free, as opposed to the parent of an ordinary view."""
 
 
-def group(row: Array, other: Array, values: Array, count: int) -> Rows:
+def group(row: Array, other: Array, values: Array, count: int, time: Array | None = None) -> Rows:
     """Rows from reviews in any order."""
     by_other = np.argsort(other, kind="stable")
-    return _scatter(row[by_other], other[by_other], values, by_other, count)
+    return _scatter(row[by_other], other[by_other], values, _or_undated(time, len(row)), by_other, count)
 
 
-def _scatter(row: Array, other: Array, values: Array, source: Array, count: int) -> Rows:
+def _or_undated(time: Array | None, count: int) -> Array:
+    return np.full(count, np.nan) if time is None else np.require(time, float, "CW")
+
+
+def _scatter(row: Array, other: Array, values: Array, time: Array, source: Array, count: int) -> Rows:
     """A counting sort by `row` of reviews that are in order of `other`; review r's ratings are `values[source[r]]`."""
     rows = _empty_rows(np.bincount(row, minlength=count), values.shape[1])
-    _append_all(rows, row, other, values, source)
+    _append_all(rows, row, other, values, time, source)
     return rows
 
 
 def _empty_rows(room: Array, columns: int) -> Rows:
     start = np.cumsum(room, dtype=np.int64) - room
     pool = int(room.sum()) * 5 // 4 + _PADDING  # spare room costs no memory until it is written
-    return Rows(start, start.copy(), np.zeros(pool, np.int32), np.zeros((pool, columns), np.float32))
+    return Rows(start, start.copy(), np.zeros(pool, np.int32), np.zeros((pool, columns), np.float32), np.zeros(pool))
 
 
-def packed_rows(lengths: Array, other: Array, values: Array) -> Rows:
+def packed_rows(lengths: Array, other: Array, values: Array, time: Array | None = None) -> Rows:
     """Rows from reviews that are already sorted by row, and then by `other`."""
     rows = _empty_rows(lengths, values.shape[1])
     rows.other[: len(other)], rows.values[: len(other)] = other, values
+    rows.time[: len(other)] = np.nan if time is None else time
     return rows._replace(stop=rows.start + lengths)
 
 
 @kernel
-def _append_all(rows: Rows, row: Array, other: Array, values: Array, source: Array) -> None:
+def _append_all(rows: Rows, row: Array, other: Array, values: Array, time: Array, source: Array) -> None:
     for review in range(len(row)):
         position = rows.stop[row[review]]
         rows.stop[row[review]] += 1
-        rows.other[position] = other[review]
+        rows.other[position], rows.time[position] = other[review], time[source[review]]
         for column in range(values.shape[1]):
             rows.values[position, column] = values[source[review], column]
 
@@ -129,13 +154,13 @@ def _append_all(rows: Rows, row: Array, other: Array, values: Array, source: Arr
 def transpose(rows: Rows, count: int) -> Rows:
     """The same reviews, with a row for each of the `count` codes of the other side."""
     row, position = rows.entries()
-    return _scatter(rows.other[position], row, rows.values, position, count)
+    return _scatter(rows.other[position], row, rows.values, rows.time, position, count)
 
 
 class Table:
     """Every review, by user and by item. `low`, `high` and `step` (0 if continuous) give each column's scale.
 
-    After a fit on a cluster it has only the counts, and perhaps `seen`: each user's items, with no ratings.
+    `features` are the items' attributes; an item may have those and no review. After a fit on a cluster it has only the counts, and perhaps `seen`: each user's items, with no ratings.
     """
 
     def __init__(self, by_user: Rows, n_items: int, scales: Sequence[Scale]) -> None:
@@ -149,11 +174,12 @@ class Table:
         self.item_count = self.by_item.stop - self.by_item.start
         self.holds_reviews = True
         self.seen: Rows | None = None
+        self.features = ItemFeatures.none(n_items)
 
     @classmethod
     def of_counts(
         cls, user_count: Array, item_count: Array, scales: Sequence[Scale], seen: Array | None = None
-    ) -> "Table":
+    ) -> Table:
         """How many reviews each code has, without the reviews. `seen` is their items, in the order of their users."""
         codes, values = np.zeros(0, np.int32), np.zeros((0, len(scales)), np.float32)
         table = cls.of(codes, codes, values, (len(user_count), len(item_count)), scales)
@@ -161,13 +187,22 @@ class Table:
         table.holds_reviews = False
         if seen is not None:
             stop = np.cumsum(table.user_count)
-            table.seen = Rows(stop - table.user_count, stop, seen, values)
+            table.seen = Rows(stop - table.user_count, stop, seen, values, np.zeros(0))
         return table
 
     @classmethod
-    def of(cls, user: Array, item: Array, values: Array, shape: tuple[int, int], scales: Sequence[Scale]) -> "Table":
+    def of(
+        cls,
+        user: Array,
+        item: Array,
+        values: Array,
+        shape: tuple[int, int],
+        scales: Sequence[Scale],
+        time: Array | None = None,
+    ) -> Table:
         """From one review for each pair, in any order; `shape` is (users, items)."""
-        unsorted = _scatter(item, user, np.ascontiguousarray(values), np.arange(len(user)), shape[1])
+        time = _or_undated(time, len(user))
+        unsorted = _scatter(item, user, np.ascontiguousarray(values), time, np.arange(len(user)), shape[1])
         return cls(transpose(unsorted, shape[0]), shape[1], scales)
 
     @property
@@ -195,12 +230,23 @@ class Table:
         user, position = self.by_user.entries()
         return user, self.by_user.other[position], self.by_user.values.take(position, axis=0)
 
-    def hold_out(self, share: float, seed: int, most: int = 100_000) -> tuple["Table", Pairs, Array]:
+    def times(self) -> Array:
+        """The time of each of `reviews()`."""
+        return self.by_user.time[self.by_user.entries()[1]]
+
+    def without(self, held: Array) -> Table:
+        """A table with the same codes and features that lacks some reviews, given by their places in `reviews()`."""
+        user, position = (np.delete(column, held) for column in self.by_user.entries())
+        kept = (column.take(position, axis=0) for column in self.by_user[2:])
+        rest = Table(packed_rows(np.bincount(user, minlength=self.n_users), *kept), self.n_items, self.scales)
+        rest.features = self.features
+        return rest
+
+    def hold_out(self, share: float, seed: int, most: int = 100_000) -> tuple[Table, Pairs, Array]:
         """A random validation split: a table of the other reviews with the same codes, the pairs, and their values."""
         user, item, values = self.reviews()
-        held = np.zeros(len(user), bool)
-        held[np.random.default_rng(seed).choice(len(user), min(most, int(share * len(user))), replace=False)] = True
-        rest = Table.of(user[~held], item[~held], values[~held], (self.n_users, self.n_items), self.scales)
+        held = np.sort(np.random.default_rng(seed).choice(len(user), min(most, int(share * len(user))), replace=False))
+        rest = self.without(held)
         return rest, rest.pairs(user[held], item[held]), values[held]
 
     def profiles(self, users: Array) -> Profiles:
@@ -234,23 +280,23 @@ class Table:
         self.item_count = lengthen(self.item_count, n_items)
         self._sides[0].resize(n_users)
         self._sides[1].resize(n_items)
+        if n_items != len(self.features.value):
+            value, number = (lengthen(array, n_items) for array in (self.features.value, self.features.number))
+            self.features = self.features._replace(value=value, number=number)
 
-    def put(self, user: Array, item: Array, values: Array) -> Change:
+    def put(self, user: Array, item: Array, values: Array, time: Array | None = None) -> Change:
         """Write one review for each pair, in time that depends on those rows alone. All NaN deletes a review.
 
-        If it fails, nothing is written. Reviews that were already so are not in the result, so that repeating an
-        update moves nothing.
+        If it fails, nothing is written.
         """
-        before = self._sides[0].put(user, item, values, self.user_count)
+        time = _or_undated(time, len(user))
+        before, time_before = self._sides[0].put(user, item, values, time, self.user_count)
         try:
-            self._sides[1].put(item, user, values, self.item_count)
+            self._sides[1].put(item, user, values, time, self.item_count)
         except BaseException:
-            self._sides[0].put(user, item, before, self.user_count)
+            self._sides[0].put(user, item, before, time_before, self.user_count)
             raise
-        changed = ((before != values) & ((before == before) | (values == values))).any(axis=1)
-        if not changed.all():
-            user, item, before, values = user[changed], item[changed], before[changed], values[changed]
-        return Change(user, item, before, values, *(np.unique(c) if len(c) > 1 else c for c in (user, item)))
+        return Change.of(user, item, before, values, time_before, time)
 
 
 class _Side:
@@ -266,20 +312,19 @@ class _Side:
             start, stop, self.limit = (lengthen(a, count) for a in (*self.rows[:2], self.limit))
             self.rows = self.rows._replace(start=start, stop=stop)
 
-    def put(self, row: Array, other: Array, values: Array, counts: Array) -> Array:
+    def put(self, row: Array, other: Array, values: Array, time: Array, counts: Array) -> tuple[Array, Array]:
         """Returns what was there. The kernel notes its progress in arrays, which an interrupt cannot lose."""
-        before, done = np.full_like(values, np.nan), np.zeros(1, np.int64)
+        before, time_before, done = np.full_like(values, np.nan), np.full(len(row), np.nan), np.zeros(1, np.int64)
         try:
-            while not _put(self.rows, self.limit, self.used, row, other, values, before, counts, done):
-                pool = 2 * len(self.rows.other)
-                self.rows = self.rows._replace(
-                    other=lengthen(self.rows.other, pool), values=lengthen(self.rows.values, pool)
-                )
+            while not _put(
+                self.rows, self.limit, self.used, row, other, values, time, before, time_before, counts, done
+            ):
+                self.rows = Rows(*self.rows[:2], *(lengthen(pool, 2 * len(pool)) for pool in self.rows[2:]))
         except BaseException:
             if written := done[0]:
-                self.put(row[:written], other[:written], before[:written], counts)
+                self.put(row[:written], other[:written], before[:written], time_before[:written], counts)
             raise
-        return before
+        return before, time_before
 
 
 @kernel
@@ -287,6 +332,7 @@ def _move(rows: Rows, source: int, target: int, length: int) -> None:
     for step in range(length):
         offset = length - 1 - step if target > source else step
         rows.other[target + offset] = rows.other[source + offset]
+        rows.time[target + offset] = rows.time[source + offset]
         for column in range(rows.values.shape[1]):
             rows.values[target + offset, column] = rows.values[source + offset, column]
 
@@ -299,7 +345,9 @@ def _put(
     row: Array,
     other: Array,
     values: Array,
+    time: Array,
     before: Array,
+    time_before: Array,
     counts: Array,
     done: Array,
 ) -> bool:
@@ -320,6 +368,8 @@ def _put(
             position -= 1
         existed = position < stop and rows.other[position] == other[review]
         exists = False
+        if existed:
+            time_before[review] = rows.time[position]
         for column in range(values.shape[1]):
             exists |= not np.isnan(values[review, column])
             if existed:
@@ -328,7 +378,7 @@ def _put(
         rows.stop[code] += int(exists) - int(existed)
         counts[code] += int(exists) - int(existed)
         if exists:
-            rows.other[position] = other[review]
+            rows.other[position], rows.time[position] = other[review], time[review]
             for column in range(values.shape[1]):
                 rows.values[position, column] = values[review, column]
         done[0] += 1

@@ -48,7 +48,7 @@ class Scoring(Settings):
         if not all(isinstance(k, int) and 0 < k <= 10**6 for k in self.k):
             raise MulticritError(f"k must be whole numbers from 1 to 1,000,000, not {self.k}.")
 
-    def for_one_of(self, splits: int) -> "Scoring":
+    def for_one_of(self, splits: int) -> Scoring:
         return replace(self, list_users=self.list_users and math.ceil(self.list_users / splits))
 
 

@@ -11,9 +11,8 @@ import numpy as np
 from multicrit.aggregators.regression import Regression
 from multicrit.aggregators.svr import SupportVectors
 from multicrit.algorithms.neighbours import centres
-from multicrit.compute import Array
-from multicrit.data.table import Pairs, Profiles, Table
-from multicrit.models.method import Method, Request, first_unseen, has_reviews
+from multicrit.data.table import Pairs, Table
+from multicrit.models.method import Method, has_reviews
 from multicrit.models.model import Model
 from multicrit.models.pipeline import TwoStep
 from multicrit.predictors.base import Estimate
@@ -22,6 +21,8 @@ from multicrit.predictors.funk_svd import GradientFactors
 from multicrit.predictors.item_means import ItemMeans
 from multicrit.predictors.neighbours import Neighbours
 from multicrit.predictors.slope_one import ItemDeviations
+from multicrit.ranking.base import Ranker
+from multicrit.ranking.popularity import PopularityRanker
 
 
 @dataclass(eq=False)
@@ -128,25 +129,11 @@ class Bias(Model):
 
 
 class MostReviewed(TwoStep):
-    """Lists by the number of reviews. Weights scale that by 1 + the share of the scale by which they move the item."""
+    """Lists by the number of reviews."""
 
-    def shortlist_size(self, request: Request) -> int | None:
-        return None if request.by_rating or request.tilt is not None else 4 * request.n + 16
-
-    def shortlist(self, table: Table, profiles: Profiles, request: Request) -> tuple[Pairs, Array]:
-        allowed = np.flatnonzero(request.allowed).astype(np.int32)
-        ranked = allowed[np.argsort((request.text_order - (table.item_count << 32))[allowed])]
-        depth = request.n + (profiles.rows.stop - profiles.rows.start).max(initial=0)
-        chosen = first_unseen(ranked[:depth], profiles.rows, request.n, table.n_items)
-        who, place = np.nonzero(chosen >= 0)
-        return Pairs(profiles, who.astype(np.int32), chosen[who, place]), place
-
-    def score(
-        self, table: Table, pairs: Pairs, estimate: Estimate, shift: Array | float, by_rating: bool, prior: Array | None
-    ) -> Array:
-        if by_rating:
-            return super().score(table, pairs, estimate, shift, by_rating, prior)
-        return table.item_count[pairs.item] * (1 + shift / table.span[0])
+    @property
+    def ranker(self) -> Ranker:
+        return PopularityRanker()
 
 
 @dataclass(eq=False)

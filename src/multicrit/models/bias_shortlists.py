@@ -7,28 +7,34 @@ import numpy as np
 from multicrit.aggregators.anfis import AnfisRules
 from multicrit.compute import Array
 from multicrit.data.table import Pairs, Profiles, Table
-from multicrit.models.method import Request, first_unseen, stranger
+from multicrit.models.method import stranger
 from multicrit.models.pipeline import TwoStep
 from multicrit.parts import Count
 from multicrit.predictors.hosvd import Hosvd
+from multicrit.ranking.base import Ranker, Request
+from multicrit.ranking.popularity import first_unseen
 
 _SMALL_CATALOGUE = 2_000  # up to this many allowed items, all are scored
 
 
 @dataclass(eq=False)
-class BiasShortlists(TwoStep):
+class BiasShortlists(TwoStep, Ranker):
     """Scores only each user's n + `spare` unseen items with the best biases. Neighbours seldom lift an item further."""
 
     predictor: Hosvd
     aggregator: AnfisRules | None = field(default_factory=AnfisRules)
     spare: Count | None = 100
 
+    @property
+    def ranker(self) -> Ranker:
+        return self
+
     def shortlist_size(self, request: Request) -> int | None:
         if self.spare is None or np.count_nonzero(request.allowed) <= max(_SMALL_CATALOGUE, request.n + self.spare):
             return None
         return request.n + self.spare
 
-    def shortlist(self, table: Table, profiles: Profiles, request: Request) -> tuple[Pairs, Array]:
+    def retrieve(self, table: Table, profiles: Profiles, request: Request) -> tuple[Pairs, Array]:
         size, items = request.n + (self.spare or 0), np.flatnonzero(request.allowed).astype(np.int32)
         own = np.eye(len(table.scales))[0]
         tilt = 0 * own if request.tilt is None else np.append(0, request.tilt * table.span[0] / table.span[1:])

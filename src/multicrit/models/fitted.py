@@ -43,7 +43,7 @@ class Fitted:
         return code
 
     def profiles(self, users: pl.Series | Sequence[object], history: Reviews | None) -> Profiles:
-        """These users' stored reviews, with those of the history laid over them."""
+        """These users' stored reviews, with those of the history laid over them; its undated ones are the newest."""
         stored = self.table.profiles(self.users.codes(users))
         if history is None or not len(history.item):
             return stored
@@ -56,8 +56,10 @@ class Fitted:
         who = np.concatenate([who, owner[latest]])
         item = np.concatenate([stored.rows.other[position], item[latest]])
         values = np.concatenate([stored.rows.values[position], history.values[review[latest]]])
+        dated = np.full(len(history.item), np.nan) if history.time is None else history.time
+        time = np.concatenate([stored.rows.time[position], np.nan_to_num(dated[review[latest]], nan=np.inf)])
         keep = last_of_each_pair(who, item)
-        return Profiles(stored.code, group(who[keep], item[keep], values[keep], len(users)), stored=False)
+        return Profiles(stored.code, group(who[keep], item[keep], values[keep], len(users), time[keep]), stored=False)
 
     def over_pairs(self, reviews: Reviews, work: Callable[[Pairs, Array], Columns], label: str) -> Columns:
         """Run `work(pairs, their positions)` on blocks of whole users, and return its columns in the reviews' order."""

@@ -15,14 +15,15 @@ from multicrit.data.ratings import Reviews
 from multicrit.data.read import read_ratings, read_reviews
 from multicrit.data.table import Pairs, Table
 from multicrit.errors import MulticritError
-from multicrit.models import lists, updates
-from multicrit.models.explanation import Explanation, explain_pair
-from multicrit.models.file import read_model, write_model
+from multicrit.explaining.explanation import Explanation, explain_pair
+from multicrit.models import updates
 from multicrit.models.fitted import Columns, Fitted, to_frame
 from multicrit.models.method import Method
 from multicrit.models.registry import name_of
 from multicrit.parts import Seed, Settings
+from multicrit.persistence.file import read_model, write_model
 from multicrit.progress import step
+from multicrit.ranking import lists
 
 _ROWS_A_BATCH = 200_000
 
@@ -74,7 +75,7 @@ class Model(Settings):
         method = self.method()
         with step(f"Fitting {self.name}"), one_blas_thread():
             shape = len(users), len(items)
-            table = Table.of(ratings.user, ratings.item, ratings.values, shape, ratings.schema.scales)
+            table = Table.of(ratings.user, ratings.item, ratings.values, shape, ratings.schema.scales, ratings.time)
             method.fit(table, self.seed)
         self.fitted = Fitted(ratings.schema, users, items, table, method, ratings.library)
         return self
@@ -193,13 +194,13 @@ class Model(Settings):
 
     def rules(self, cluster: int | None = None) -> Any:
         """With the ANFIS aggregator: the whole data's rules and each cluster's, in words, with their support."""
-        from multicrit.models.rules import rule_table
+        from multicrit.explaining.rules import rule_table
 
         return to_library(rule_table(self.fitted, cluster), self.fitted.library)
 
     def plot_rules(self, path: str | os.PathLike[str], cluster: int | None = None) -> None:
         """Draw those rules' membership functions, response surface and learning curve (needs the extra `plot`)."""
-        from multicrit.models.rule_plots import plot_rules
+        from multicrit.explaining.rule_plots import plot_rules
 
         plot_rules(self.fitted, path, cluster)
 

@@ -9,10 +9,10 @@ from multicrit.aggregators.base import Aggregator, shares
 from multicrit.aggregators.rough import RoughWeights
 from multicrit.compute import Array, in_parallel
 from multicrit.data.table import Change, Pairs, Table
-from multicrit.models.method import Account, Method, has_reviews, stranger
+from multicrit.models.method import Method, has_reviews, stranger
 from multicrit.models.model import Model
 from multicrit.models.registry import make_part, name_of
-from multicrit.parts import Names, Notes
+from multicrit.parts import Account, Names, Notes
 from multicrit.predictors.base import Estimate, Predictor
 from multicrit.predictors.means import DampedMeans
 

@@ -71,7 +71,7 @@ def make_part(kind: Literal["predictor", "aggregator"], part: Any) -> Any:
     return _lookup(kind, part, PARTS[kind])() if isinstance(part, str) else copy.deepcopy(part)
 
 
-def make_model(name: str = DEFAULT_MODEL, /, **settings: Any) -> "Model":
+def make_model(name: str = DEFAULT_MODEL, /, **settings: Any) -> Model:
     """An unfitted model by name, such as "rough", or by its parts, such as "factors+anfis".
 
     In the second form, a setting goes to every part that has it; "predictor.k" or "aggregator.k" picks one.

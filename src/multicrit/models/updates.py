@@ -73,10 +73,11 @@ def _apply(fitted: Fitted, user: Array, item: Array, values: Array) -> None:
         raise MulticritError("This model was fitted on a cluster and holds no reviews. Fit it again to change them.")
     shape = table.n_users, table.n_items
     attributes = [(part, vars(part).copy()) for part in fitted.method.family()]
-    rows, change = [], None
+    rows, written = [], None
     try:
         table.resize(len(fitted.users), len(fitted.items))
-        change = table.put(user, item, values)
+        written = table.put(user, item, values)
+        change = written.of_ratings()
         if not len(change.user):
             return
         for part, _ in attributes:
@@ -94,7 +95,7 @@ def _apply(fitted: Fitted, user: Array, item: Array, values: Array) -> None:
             array[touched] = before
         for part, before_update in attributes:
             part.__dict__ = before_update
-        if change:
-            table.put(change.user, change.item, change.before)
+        if written:
+            table.put(written.user, written.item, written.before, written.time_before)
         table.resize(*shape)
         raise

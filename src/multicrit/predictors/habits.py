@@ -36,7 +36,9 @@ class Habits(Part):
 
     def update(self, table: Table, change: Change) -> None:
         start, values = np.arange(len(change.item)), (change.before, change.after)
-        before, after = (self._tally(table, Rows(start, start + 1, change.item, one)) for one in values)
+        before, after = (
+            self._tally(table, Rows(start, start + 1, change.item, one, change.time_after)) for one in values
+        )
         np.add.at(self.item_tallies_, change.item, after - before)
         self.item_tallies_[change.items[table.item_count[change.items] == 0]] = 0
 

@@ -12,10 +12,10 @@ import polars as pl
 from multicrit.data.ids import id_texts
 from multicrit.data.ratings import Reviews
 from multicrit.errors import MulticritError
-from multicrit.models import lists
-from multicrit.models.explanation import explain_pair
+from multicrit.explaining.explanation import explain_pair
 from multicrit.models.fitted import BASES
 from multicrit.models.model import Model
+from multicrit.ranking import lists
 
 Json = dict[str, Any]
 
@@ -52,7 +52,7 @@ class Answers:
         for one in questions:
             if not isinstance(one, ListQuestion) or one.wishes.keys() != {"n"} or one.wishes["n"] > _SHORT_LIST:
                 return False
-        return self.fitted.method.shortlist_size(lists.make_request(self.fitted, _SHORT_LIST)) is not None
+        return self.fitted.method.ranker.shortlist_size(lists.make_request(self.fitted, _SHORT_LIST)) is not None
 
     def to_all(self, questions: Sequence[Question]) -> list[Any]:
         """An answer or an exception for each question. Lists with the same wishes are ranked in one pass."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from starlette.exceptions import HTTPException
 
@@ -11,7 +11,7 @@ Job = TypeVar("Job")
 _TURNS = 3  # of the event loop, to send an answer, read the next request, and submit its job
 
 
-class Batcher(Generic[Job]):
+class Batcher[Job]:
     """Runs a batch in each of its lanes; jobs that arrive meanwhile form the next. A lone job never waits for company.
 
     `work` returns a result or an exception for each job. If it raises, every job of the batch fails.
@@ -29,7 +29,7 @@ class Batcher(Generic[Job]):
         self._dispatcher: asyncio.Task[None] | None = None
         self._batches: set[asyncio.Task[None]] = set()
 
-    def submit(self, job: Job) -> "asyncio.Future[Any]":
+    def submit(self, job: Job) -> asyncio.Future[Any]:
         if len(self._waiting) >= self._longest_queue:
             raise HTTPException(503, "The server is too busy. Try again shortly.", {"Retry-After": "1"})
         loop = asyncio.get_running_loop()
@@ -57,7 +57,7 @@ class Batcher(Generic[Job]):
             for _ in range(_TURNS):
                 await asyncio.sleep(0)
 
-    async def _run(self, batch: list[tuple[Job, "asyncio.Future[Any]"]]) -> None:
+    async def _run(self, batch: list[tuple[Job, asyncio.Future[Any]]]) -> None:
         try:
             results = await self._work([job for job, _ in batch])
         except Exception as error:

@@ -97,7 +97,7 @@ class Database:
 def _parse(location: str) -> sa.URL:
     try:
         url = sa.make_url(location) if _MEANT_AS_URL.search(location) else sa.URL.create("sqlite", database=location)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         raise MulticritError(f"The store's URL cannot be read. {_FORMS}") from None
     if url.get_backend_name() in ("postgresql", "postgres"):
         if re.search("[@?].*@", location):  # part of the password could be taken for the host, and shown

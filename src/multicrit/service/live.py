@@ -72,7 +72,7 @@ class LiveModel:
             for thread in (self._model_threads, self._read_thread, self._write_thread):
                 thread.shutdown(wait=False, cancel_futures=True)
 
-    def ask(self, question: Question) -> "asyncio.Future[Any]":
+    def ask(self, question: Question) -> asyncio.Future[Any]:
         return self._questions.submit(question)
 
     async def _answer(self, questions: list[Question]) -> list[Any]:
@@ -182,11 +182,11 @@ class LiveModel:
                 self._start_refit(store)
 
 
-def _on(thread: ThreadPoolExecutor, work: Callable[..., T], *arguments: Any) -> "asyncio.Future[T]":
+def _on[T](thread: ThreadPoolExecutor, work: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
     return asyncio.get_running_loop().run_in_executor(thread, work, *arguments)
 
 
-def _on_daemon_thread(work: Callable[[], T]) -> "asyncio.Future[T]":
+def _on_daemon_thread[T](work: Callable[[], T]) -> asyncio.Future[T]:
     """Unlike an executor's thread, this one does not keep a stopped server waiting for a long fit."""
     future: Future[T] = Future()
 

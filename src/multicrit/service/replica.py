@@ -59,7 +59,7 @@ class Replica:
             spare._put(reviews)
             spare._put([Entry(user, item, None)])
 
-    def refitting(self) -> Callable[[], "Replica"]:
+    def refitting(self) -> Callable[[], Replica]:
         """Copy the reviews as they are now. The function returned fits on the copy, and may run on any thread."""
         fitted, sequence = self.model.fitted, self.sequence
         model = copy.copy(self.model)

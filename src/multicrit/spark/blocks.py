@@ -53,7 +53,7 @@ class Blocks:
         results = self._context.runJob(self._blocks, over_block, list(range(side * count, (side + 1) * count)))
         return assemble(self._sizes[side], [slice(block, None, count) for block in range(count)], results)
 
-    def _send(self, arrays: list[Array]) -> list["Broadcast[Array]"]:
+    def _send(self, arrays: list[Array]) -> list[Broadcast[Array]]:
         """Broadcast the arrays that the last pass did not use too, and drop those that only it used."""
         keys = [hashlib.sha256(f"{one.shape}{one.dtype}".encode() + one.tobytes()).digest() for one in arrays]
         for key in self._sent.keys() - set(keys):

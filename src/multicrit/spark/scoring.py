@@ -75,5 +75,5 @@ def _in_polars(model: Model) -> Model:
     return model
 
 
-def _broadcast(model: Model, rows: DataFrame) -> "Broadcast[Model]":
+def _broadcast(model: Model, rows: DataFrame) -> Broadcast[Model]:
     return rows.sparkSession.sparkContext.broadcast(_in_polars(model))

@@ -72,6 +72,6 @@ def _from_pandas_column(column: Any) -> pl.Series:
     if column.dtype != object:
         try:
             return pl.Series("", column)
-        except (ImportError, TypeError, ValueError, pl.exceptions.PolarsError):
+        except ImportError, TypeError, ValueError, pl.exceptions.PolarsError:
             pass  # PyArrow, which Polars needs for most types, is absent or does not know this one
     return column_of(column.astype(object).where(column.notna(), None).tolist())

@@ -39,7 +39,7 @@ class Sheet:
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
-    def take(self, rows: np.ndarray) -> "Sheet":
+    def take(self, rows: np.ndarray) -> Sheet:
         """The rows at these positions, each remembering its place."""
         columns = [column.gather(rows) for column in self.columns]
         return replace(self, columns=columns, place=lambda row, column: self.place(int(rows[row]), column))

@@ -8,8 +8,8 @@ import numpy as np
 from multicrit.aggregators.ordinal import Clues
 from multicrit.algorithms.levels import Levels
 from multicrit.compute import Array, each_in_parallel
-from multicrit.data.table import Pairs, Profiles, Table, packed_rows
-from multicrit.models.evidence import Evidence
+from multicrit.data.table import Pairs, Profiles, Table
+from multicrit.stacking.evidence import Evidence
 
 _FOLDS = 5
 _FEW_LESSONS, _AMPLE_LESSONS, _MOST_LESSONS = 20_000, 100_000, 300_000
@@ -26,13 +26,13 @@ class Lesson(NamedTuple):
     errors: Array  # (criteria, reviews): of the factors' criteria; no rows in a lesson on completing
 
     @classmethod
-    def of(cls, clues: Clues, ratings: Array, errors: Array) -> "Lesson":
+    def of(cls, clues: Clues, ratings: Array, errors: Array) -> Lesson:
         """In single precision, which halves the memory."""
         features, hints, ratings, errors = (part.astype(np.float32) for part in (*clues, ratings, errors))
         return cls(Clues(features, hints), ratings, errors)
 
     @classmethod
-    def joined(cls, lessons: list["Lesson"]) -> "Lesson":
+    def joined(cls, lessons: list[Lesson]) -> Lesson:
         parts = zip(*((*clues, ratings, errors) for clues, ratings, errors in lessons), strict=True)
         features, hints, ratings, errors = (np.concatenate(part, axis=-1) for part in parts)
         return cls(Clues(features, hints), ratings, errors)
@@ -64,7 +64,7 @@ class Syllabus:
         whole = new_evidence()
 
         def learn(held: Array | None, evidence: Evidence) -> Lessons:
-            rest = self.table if held is None else self._without(held)
+            rest = self.table if held is None else self.table.without(held)
             evidence.gather(rest, self.levels, self.seed)
             return ([], []) if held is None else self._lessons(rest, evidence, held)
 
@@ -77,12 +77,6 @@ class Syllabus:
             lambda held: learn(held, whole if held is None else new_evidence()), jobs, "Learning"
         )
         return whole, list(studied)
-
-    def _without(self, held: Array) -> Table:
-        table, kept = self.table, np.ones(len(self.user), bool)
-        kept[held] = False
-        rows = packed_rows(np.bincount(self.user[kept], minlength=table.n_users), self.item[kept], self.values[kept])
-        return Table(rows, table.n_items, table.scales)
 
     def _lessons(self, rest: Table, evidence: Evidence, held: Array) -> Lessons:
         """On predicting and on completing the held-out reviews, from the evidence of the rest."""

@@ -6,8 +6,8 @@ from multicrit.algorithms import directions, pick_rate, votes
 from multicrit.compute import Array, one_blas_thread
 from multicrit.data.table import Change, Pairs, Profiles, Rows, Table
 from multicrit.parts import Names, Notes, Part
-from multicrit.predictors.pick_lesson import hold_out, learn_weights
-from multicrit.predictors.pick_signals import PickSignals
+from multicrit.ranking.pick_lesson import hold_out, learn_weights
+from multicrit.ranking.pick_signals import PickSignals
 
 _SPARE_CANDIDATES = 60
 _FOLDED_SHARE = 0.005  # so few held-out reviews are folded back in, which saves large data a second fit
@@ -109,4 +109,4 @@ class Picks(Part):
 
 def _contiguous(rows: Rows) -> Rows:
     """Strided rows would make every kernel compile a second time."""
-    return Rows(np.ascontiguousarray(rows.start), np.ascontiguousarray(rows.stop), rows.other, rows.values)
+    return Rows(np.ascontiguousarray(rows.start), np.ascontiguousarray(rows.stop), *rows[2:])

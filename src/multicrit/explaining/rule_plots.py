@@ -12,9 +12,9 @@ from multicrit.aggregators.rule_set import WORDS, RuleSet
 from multicrit.compute import Array
 from multicrit.data.scales import Scale
 from multicrit.errors import MulticritError, require
+from multicrit.explaining.rules import rule_sets
 from multicrit.files import replacing
 from multicrit.models.fitted import Fitted
-from multicrit.models.rules import rule_sets
 
 _FORMATS = ("png", "svg", "pdf")
 _PANELS_A_ROW = 4

@@ -93,7 +93,7 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
     )
 
 
-def read_model(path: str | os.PathLike[str], base: type[M]) -> tuple[M, Fitted]:
+def read_model[M: Settings](path: str | os.PathLike[str], base: type[M]) -> tuple[M, Fitted]:
     """The model's settings, which must be a `base`, and what it has learnt."""
     path = Path(path).expanduser()
     try:

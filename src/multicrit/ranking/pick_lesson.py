@@ -8,7 +8,7 @@ from multicrit.algorithms import votes
 from multicrit.algorithms.pick_rate import BASE, BOND, KNOTS, LIFT, PULL, SIGNALS, VOTE, knot_shares
 from multicrit.compute import Array, in_parallel
 from multicrit.data.table import Change, Pairs, Table, packed_rows
-from multicrit.predictors.pick_signals import PickSignals
+from multicrit.ranking.pick_signals import PickSignals
 
 USUAL_WEIGHTS = np.tile([-1.0, 1.0, 1.0, 0.0, 0.5, 0.5, 0.5, 1.5, 0.2, 0.5], (len(KNOTS), 1))
 # More votes or stronger links never count against an item, however rare such cases were in the lesson.
@@ -61,7 +61,15 @@ def hold_out(table: Table, random: np.random.Generator) -> tuple[Table, Change]:
     user, position = table.by_user.entries()
     is_held = np.isin(position, held)
     item, values = table.by_user.other[position[is_held]], table.by_user.values[position[is_held]]
-    additions = Change(user[is_held], item, np.full_like(values, np.nan), values, users, np.unique(item))
+    additions = Change(
+        user[is_held],
+        item,
+        np.full_like(values, np.nan),
+        values,
+        users,
+        np.unique(item),
+        *np.full((2, len(item)), np.nan),
+    )
     lengths, position = np.bincount(user[~is_held], minlength=table.n_users), position[~is_held]
     by_user = packed_rows(lengths, table.by_user.other[position], table.by_user.values.take(position, axis=0))
     del user, position

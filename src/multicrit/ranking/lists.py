@@ -13,8 +13,8 @@ from multicrit.compute import Array, each_in_parallel
 from multicrit.data.table import Pairs, Profiles, Table
 from multicrit.errors import MulticritError, unknown
 from multicrit.models.fitted import Columns, Fitted
-from multicrit.models.method import Request
 from multicrit.predictors.base import Estimate
+from multicrit.ranking.base import Request
 
 _PAIRS_A_BLOCK = 1 << 15
 _WIDENING = 8
@@ -93,7 +93,7 @@ def _by_column(given: Mapping[str, float], columns: tuple[str, ...], default: fl
 
 def rank_in_blocks(fitted: Fitted, profiles: Profiles, request: Request) -> Iterator[Columns]:
     """Lists for some users at a time, in at least one block. "user" is a position in `profiles`, "item" a code."""
-    size = None if request.pareto else fitted.method.shortlist_size(request)
+    size = None if request.pareto else fitted.method.ranker.shortlist_size(request)
     users_a_block = max(1, _PAIRS_A_BLOCK // max(size or np.count_nonzero(request.allowed), 1))
 
     def rank_block(first: int) -> Columns:
@@ -111,9 +111,9 @@ def _rank(fitted: Fitted, profiles: Profiles, request: Request, reach: int | Non
     if reach is None:
         pairs, prior = _unseen(table, profiles, request.allowed), None
     else:
-        pairs, prior = method.shortlist(table, profiles, request._replace(n=reach))
+        pairs, prior = method.ranker.retrieve(table, profiles, request._replace(n=reach))
     estimate = method.estimate(table, pairs)
-    score = method.score(table, pairs, estimate, method.shift(table, estimate, request), request.by_rating, prior)
+    score = method.ranker.score(table, pairs, estimate, request, prior)
     if request.minimum is None:
         passing = np.arange(len(score))
     else:
@@ -135,7 +135,7 @@ def _fill_short_lists(fitted: Fitted, profiles: Profiles, request: Request, reac
     short = np.bincount(columns["user"], minlength=len(profiles.code)) < request.n
     if not short.any():
         return columns
-    size = fitted.method.shortlist_size(request._replace(n=reach))
+    size = fitted.method.ranker.shortlist_size(request._replace(n=reach))
     saves_work = size is not None and 2 * max(size, reach) < np.count_nonzero(request.allowed)
     pieces = [{name: values[~short[columns["user"]]] for name, values in columns.items()}]
     for user in np.flatnonzero(short).tolist():

@@ -1,0 +1,1 @@
+"""Reasons, importance, rules and the scorecard."""

@@ -1,0 +1,1 @@
+"""From a user to a list: items are retrieved, scored, and then reranked."""
