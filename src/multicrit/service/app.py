@@ -14,7 +14,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from multicrit.errors import MulticritError
-from multicrit.service import routes
+from multicrit.service import routes, write_routes
 from multicrit.service.answers import UnknownIdError
 from multicrit.service.database import StoreError
 from multicrit.service.guards import Access, Guard, problem, too_large
@@ -44,9 +44,10 @@ def make_app(live: LiveModel, access: Access) -> FastAPI:
     )
     app.router.route_class = StrictRoute
     # Routes are tried in order, and liveness and lists are asked for most.
-    routes.add_operations(app, live)
+    write_routes.add_operations(app, live)
     routes.add_queries(app, live)
-    routes.add_ratings(app, live)
+    routes.add_listings(app, live)
+    write_routes.add_writes(app, live)
     metrics = Metrics(live)
 
     @app.get("/metrics", response_class=PlainTextResponse, tags=["Operate"])

@@ -1,10 +1,8 @@
-"""What requests and responses hold, and the limits on them."""
+"""What questions and their answers hold, and the limits on every request."""
 
-import time
-from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from multicrit.data.ids import id_text
 from multicrit.data.ratings import Schema
@@ -15,7 +13,6 @@ MAX_BATCH = 1000
 MAX_N = 1000
 MAX_FILTER = 20_000
 MAX_ID_LENGTH = 300  # two ids of four-byte characters must fit in a key of PostgreSQL's index
-_MAX_SECONDS_AHEAD = 300
 
 
 def _as_id(value: Any) -> Any:
@@ -26,28 +23,17 @@ def _as_id(value: Any) -> Any:
     return value
 
 
-def _not_ahead(when: datetime) -> datetime:
-    if when.timestamp() > time.time() + _MAX_SECONDS_AHEAD:
-        raise ValueError("it is in the future, so it would block later writes; check the clock and the time zone")
-    return when
-
-
 Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), BeforeValidator(_as_id)]
 Length = Annotated[int, Field(ge=1, le=MAX_N)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Filter = Annotated[list[Id], Field(max_length=MAX_FILTER, fail_fast=True)]
-Time = Annotated[
-    AwareDatetime,
-    AfterValidator(_not_ahead),
-    Field(description="When the user did this. Send it, and a late retry cannot undo what the user did later."),
-]
 
 
-class _Body(BaseModel):
+class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a misspelt field must not be dropped in silence
 
 
-class Review(_Body):
+class Review(Body):
     item: Id
     overall: Number | None = None
     criteria: dict[str, Number | None] = {}
@@ -79,16 +65,7 @@ History = Annotated[
 ]
 
 
-class UserReview(Review):
-    user: Id
-    time: Time | None = None
-
-
-class PutRatings(_Body):
-    ratings: list[UserReview] = Field(min_length=1, max_length=MAX_BATCH)
-
-
-class Recommend(_Body):
+class Recommend(Body):
     user: Id | None = Field(None, description="Leave it out for an anonymous visitor.")
     n: Length = 10
     by: Literal["score", "rating"] = "score"
@@ -100,16 +77,16 @@ class Recommend(_Body):
     history: History = []
 
 
-class Pair(_Body):
+class Pair(Body):
     user: Id
     item: Id
 
 
-class Predict(_Body):
+class Predict(Body):
     pairs: list[Pair] = Field(min_length=1, max_length=MAX_BATCH)
 
 
-class Explain(_Body):
+class Explain(Body):
     user: Id | None = None
     item: Id
     history: History = []
@@ -196,11 +173,6 @@ class Users(BaseModel):
     users: list[str]
 
 
-class Written(BaseModel):
-    applied: int
-    superseded: int = Field(description="How many changes were dropped because the store holds later ones.")
-
-
 class RatingScale(BaseModel):
     low: float
     high: float
@@ -219,10 +191,6 @@ class ModelSummary(BaseModel):
     read_only: bool
     refitting: bool
     refits: int
-
-
-class Status(BaseModel):
-    status: str
 
 
 class Problem(BaseModel):

@@ -1,19 +1,18 @@
-"""The API. Ids travel in the query or the body, never in the path, where a slash or ".." would change the route."""
+"""The routes that read. Ids travel in the query or the body, never in the path, where a slash or ".." would change the route."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import FastAPI, HTTPException, Query, Response
+from fastapi import FastAPI, Query, Response
 from pydantic_core import to_json
 
 from multicrit.data.ratings import Reviews
 from multicrit.service import messages
 from multicrit.service.answers import ListQuestion, Question
 from multicrit.service.live import LiveModel
-from multicrit.service.messages import Id, Length, Status, Time, Written
+from multicrit.service.messages import Id, Length
 from multicrit.service.replica import as_history
-from multicrit.service.store import Entry, Forget, Write
+from multicrit.service.store import Entry
 
 
 async def _reply(live: LiveModel, question: Question) -> Response:
@@ -66,28 +65,13 @@ def add_queries(app: FastAPI, live: LiveModel) -> None:
         return await _reply(live, lambda answers: answers.importance(user, item))
 
 
-def add_ratings(app: FastAPI, live: LiveModel) -> None:
+def add_listings(app: FastAPI, live: LiveModel) -> None:
     tags: list[Any] = ["Ratings"]
-
-    async def write(changes: Write, count: int = 1) -> Written:
-        superseded = await live.write(changes)
-        return Written(applied=count - superseded, superseded=superseded)
 
     @app.get("/ratings", response_model=messages.StoredReviews, tags=tags)
     async def get_ratings(user: Id, n: Length = 100, offset: Annotated[int, Query(ge=0, le=2**31)] = 0) -> Response:
         """A user's reviews, from the source and the store alike, in the order of the items' ids."""
         return await _reply(live, lambda answers: answers.reviews(user, n, offset))
-
-    @app.put("/ratings", tags=tags)
-    async def put_ratings(body: messages.PutRatings) -> Written:
-        """Add or replace whole reviews, all or none. Users and items may be new."""
-        entries = [Entry(one.user, one.item, one.checked(live.schema), _seconds(one.time)) for one in body.ratings]
-        return await write(entries, len(entries))
-
-    @app.delete("/ratings", tags=tags)
-    async def delete_rating(user: Id, item: Id, time: Time | None = None) -> Written:
-        """Delete a review, also one from the source. It is no error if there is none."""
-        return await write([Entry(user, item, None, _seconds(time))])
 
     @app.get("/users", response_model=messages.Users, tags=tags)
     async def find_users(
@@ -96,41 +80,10 @@ def add_ratings(app: FastAPI, live: LiveModel) -> None:
         """The first users whose id starts with `prefix`."""
         return await _reply(live, lambda answers: answers.users(prefix, n))
 
-    @app.delete("/users", tags=tags)
-    async def forget_user(user: Id, time: Time | None = None) -> Written:
-        """Erase a user's id and reviews from the model and the store. Restarts and refits do not bring them back."""
-        return await write(Forget(user, _seconds(time)))
-
-
-def _seconds(time: datetime | None) -> float | None:
-    return None if time is None else time.timestamp()
-
-
-def add_operations(app: FastAPI, live: LiveModel) -> None:
-    tags: list[Any] = ["Operate"]
-
-    @app.get("/healthz", tags=tags)
-    async def liveness() -> Status:
-        """The process is answering."""
-        return Status(status="alive")
-
-    @app.get("/readyz", tags=tags)
-    async def readiness() -> Status:
-        """The store can be reached and the model is in step with it; otherwise 503."""
-        if not live.in_step:
-            raise HTTPException(503, "The model cannot follow the store. The server's log has the cause.")
-        return Status(status="ready")
-
-    @app.get("/model", tags=tags)
+    @app.get("/model", tags=["Operate"])
     async def model() -> messages.ModelSummary:
         """The model's name, columns and size."""
         summary = await live.ask(lambda answers: answers.summary())
         return messages.ModelSummary(
             **summary, read_only=live.read_only, refitting=live.refitting, refits=live.refits["done"]
         )
-
-    @app.post("/refit", status_code=202, tags=tags)
-    async def refit() -> Status:
-        """Refit this process's model in the background, and swap it in."""
-        live.start_refit()
-        return Status(status="refitting")
