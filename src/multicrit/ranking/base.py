@@ -27,6 +27,10 @@ class Ranker(Part):
     This base retrieves every allowed item and scores by the expected rating.
     """
 
+    def ranked_by(self) -> str:
+        """What `score` is before any weights, in plain words that follow "Ranked by"."""
+        return "the expected rating"
+
     def shortlist_size(self, request: Request) -> int | None:
         """How many items for each user `retrieve` gives, or None if every allowed item must be scored."""
         return None

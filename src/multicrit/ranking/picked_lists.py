@@ -46,6 +46,9 @@ class PickedLists(Ranker):
     def update(self, table: Table, change: Change) -> None:
         self.picks_.update(table, change)
 
+    def ranked_by(self) -> str:
+        return "the chance that the user picks the item, times the chance that they like it"
+
     def shortlist_size(self, request: Request) -> int | None:
         if request.by_rating:
             return None

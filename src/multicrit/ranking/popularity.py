@@ -11,6 +11,9 @@ from multicrit.ranking.base import Ranker, Request, weighted_shift
 class PopularityRanker(Ranker):
     """Scores by the number of reviews. Weights scale that by 1 + the share of the scale by which they move the item."""
 
+    def ranked_by(self) -> str:
+        return "the item's number of reviews"
+
     def shortlist_size(self, request: Request) -> int | None:
         return None if request.by_rating or request.tilt is not None else 4 * request.n + 16
 
