@@ -1,9 +1,16 @@
 """What is known of items besides their reviews: titles, attributes, and whether they may be listed."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
 import polars as pl
+
+from multicrit.compute import Array
+from multicrit.errors import MulticritError
+
+_MOST_CHUNKS = 64
 
 
 @dataclass(frozen=True)
@@ -27,3 +34,68 @@ class Items:
     frame: pl.DataFrame
     attributes: tuple[Attribute, ...] = ()
     notes: tuple[str, ...] = field(default=())
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    """A row for each item code. It never changes: a change gives a new one, which shares the untouched columns.
+
+    `frame` has the columns of `Items` but for `item`, and its `hidden` is never null. `entered` marks the items that
+    were given as items, as opposed to those that only a review has named.
+    """
+
+    frame: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"hidden": pl.Boolean}))
+    entered: Array = field(default_factory=lambda: np.zeros(0, bool))
+    attributes: tuple[Attribute, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.entered)
+
+    @property
+    def titles(self) -> pl.Series | None:
+        """Each item's title or null; None if no item has one."""
+        titles = self.frame.get_column("title", default=None)
+        return None if titles is None or titles.null_count() == len(titles) else titles
+
+    @property
+    def hidden(self) -> Array:
+        return self.frame["hidden"].to_numpy()
+
+    def lengthened(self, length: int) -> Catalogue:
+        """With blank rows for new codes."""
+        if length == len(self):
+            return self
+        blank = self.frame.clear(length - len(self)).with_columns(hidden=False)
+        frame = pl.concat([self.frame, blank], rechunk=self.frame.n_chunks() > _MOST_CHUNKS)
+        return replace(self, frame=frame, entered=np.pad(self.entered, (0, len(blank))))
+
+    def with_items(self, codes: Array, items: Items) -> Catalogue:
+        """With the columns that `items` has written to these codes' rows. The other columns stay."""
+        attributes = {one.name: one for one in self.attributes}
+        for given in items.attributes:
+            if (held := attributes.setdefault(given.name, given)).kind != given.kind:
+                raise MulticritError(
+                    f"The attribute {given.name!r} holds the kind {held.kind!r}, and these items give it as "
+                    f"{given.kind!r}. Give it as before, or under another name."
+                )
+        hidden = items.frame.get_column("hidden", default=None)
+        if hidden is None:  # a deleted item that is entered again can be listed again
+            hidden = self.frame["hidden"][codes] & pl.Series(self.entered[codes])
+        columns = [*items.frame.drop("item", "hidden", strict=False), hidden.fill_null(False)]
+        return replace(self._written(codes, columns, entered=True), attributes=tuple(attributes.values()))
+
+    def without(self, codes: Array) -> Catalogue:
+        """With these items' titles and attributes erased. They are hidden, since they may still have reviews."""
+        return self._written(codes, self.frame.clear(len(codes)).with_columns(hidden=True), entered=False)
+
+    def _written(self, codes: Array, columns: Iterable[pl.Series], entered: bool) -> Catalogue:
+        source = np.arange(len(self), dtype=np.uint32)
+        source[codes] = np.arange(len(self), len(self) + len(codes))
+        written = []
+        for column in columns:
+            held = self.frame[column.name] if column.name in self.frame else column.clear(len(self))
+            if column.name not in self.frame or not held[codes].equals(column):
+                written.append(pl.concat([held, column])[source])
+        marks = self.entered.copy()
+        marks[codes] = entered
+        return replace(self, frame=self.frame.with_columns(written), entered=marks)

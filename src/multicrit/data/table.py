@@ -160,7 +160,8 @@ def transpose(rows: Rows, count: int) -> Rows:
 class Table:
     """Every review, by user and by item. `low`, `high` and `step` (0 if continuous) give each column's scale.
 
-    `features` are the items' attributes; an item may have those and no review. After a fit on a cluster it has only the counts, and perhaps `seen`: each user's items, with no ratings.
+    `features` are the items' attributes; an item may have those and no review. After a fit on a cluster it has only
+    the counts, and perhaps `seen`: each user's items, with no ratings.
     """
 
     def __init__(self, by_user: Rows, n_items: int, scales: Sequence[Scale]) -> None:

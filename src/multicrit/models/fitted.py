@@ -1,13 +1,15 @@
 """Everything that a fitted model holds, and the way from ids to codes and back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from multicrit.compute import Array, each_in_parallel
+from multicrit.data.catalogue import Catalogue
 from multicrit.data.ids import Ids, id_text
+from multicrit.data.item_features import ItemEncoder
 from multicrit.data.ratings import Reviews, Schema
 from multicrit.data.repeats import last_of_each_pair
 from multicrit.data.table import Pairs, Profiles, Table, group
@@ -21,9 +23,13 @@ BASES = ("personal", "new-user", "new-item", "new-both", "fallback")
 _PAIRS_A_BLOCK = 8192
 
 
+class UnknownIdError(MulticritError):
+    """A question named a user or an item that the model does not hold."""
+
+
 @dataclass(eq=False)
 class Fitted:
-    """`library` is the frame library that the ratings came in."""
+    """`library` is the frame library that the ratings came in. `encoder` made `table.features` from `catalogue`."""
 
     schema: Schema
     users: Ids
@@ -31,16 +37,41 @@ class Fitted:
     table: Table
     method: Method
     library: str = "polars"
+    catalogue: Catalogue = field(default_factory=Catalogue)
+    encoder: ItemEncoder = field(default_factory=lambda: ItemEncoder([]))
 
-    def code(self, side: str, wanted: object, cure: str = "") -> int:
-        """The code of a "user" or an "item" that must have reviews."""
+    def __post_init__(self) -> None:
+        self.catalogue = self.catalogue.lengthened(len(self.items))
+
+    def code(self, side: str, wanted: object, cure: str = "", *, near_matches: bool = True) -> int:
+        """The code of a "user" who has reviews, or of an "item" that has reviews or is in the catalogue.
+
+        The search for near matches takes long enough to hold up a server's other requests.
+        """
         ids, counts = (self.users, self.table.user_count) if side == "user" else (self.items, self.table.item_count)
         code = int(ids.codes([wanted])[0])
-        if code < 0:
-            raise ids.unknown(side, wanted, cure)
-        if not counts[code]:
-            raise MulticritError(f"The {side} {id_text(wanted)!r} has no reviews left. {cure}".rstrip())
-        return code
+        if code >= 0 and (counts[code] or (side == "item" and self.catalogue.entered[code])):
+            return code
+        if code >= 0:
+            raise UnknownIdError(f"The {side} {id_text(wanted)!r} has no reviews left. {cure}".rstrip())
+        if near_matches:
+            raise UnknownIdError(*ids.unknown(side, wanted, cure).args)
+        raise UnknownIdError(f"There is no {side} {id_text(wanted)!r}. {cure}".rstrip())
+
+    def held_items(self) -> Array:
+        """Which item codes have reviews or are in the catalogue."""
+        return (self.table.item_count > 0) | self.catalogue.entered
+
+    def item_rows(self, codes: Array) -> pl.DataFrame:
+        """These items' ids, titles (if any item has one), attributes, and whether they are hidden."""
+        titled = [] if self.catalogue.titles is None else ["title"]
+        names = [*titled, *(attribute.name for attribute in self.catalogue.attributes), "hidden"]
+        return self.catalogue.frame[codes, names].insert_column(0, self.items.series(codes).alias("item"))
+
+    def title(self, item: int) -> str:
+        """What to call an item in a sentence: its title, or else its id."""
+        titles = self.catalogue.titles
+        return (None if titles is None else titles[int(item)]) or self.items.labels[int(item)]
 
     def profiles(self, users: pl.Series | Sequence[object], history: Reviews | None) -> Profiles:
         """These users' stored reviews, with those of the history laid over them; its undated ones are the newest."""

@@ -11,6 +11,7 @@ import polars as pl
 from multicrit.compute import Array, one_blas_thread
 from multicrit.data.frames import to_library
 from multicrit.data.ids import Ids, id_text
+from multicrit.data.item_features import ItemEncoder
 from multicrit.data.ratings import Reviews
 from multicrit.data.read import read_ratings, read_reviews
 from multicrit.data.table import Pairs, Table
@@ -18,6 +19,7 @@ from multicrit.errors import MulticritError
 from multicrit.explaining.explanation import Explanation, explain_pair
 from multicrit.models import updates
 from multicrit.models.fitted import Columns, Fitted, to_frame
+from multicrit.models.items import changing_items, first_catalogue, read_pieces
 from multicrit.models.method import Method
 from multicrit.models.registry import name_of
 from multicrit.parts import Seed, Settings
@@ -64,20 +66,26 @@ class Model(Settings):
     def criteria(self) -> tuple[str, ...]:
         return self.fitted.schema.criteria
 
-    def fit(self, ratings: Any, **options: Any) -> Self:
-        """Learn from `Ratings`, or from whatever `read_ratings` takes, with its options."""
+    def fit(self, ratings: Any, *, items: Any = None, **options: Any) -> Self:
+        """Learn from `Ratings`, or from whatever `read_ratings` takes, with its options.
+
+        `items` is the catalogue, as a path, a frame or a list of dicts: an id, perhaps a title, and any attributes.
+        """
         import scipy.linalg  # noqa: F401  # loads SciPy's BLAS, so that the thread limit covers it
 
         ratings = read_ratings(ratings, **options)
         if not len(ratings):
             raise MulticritError("There are no ratings to fit.")
-        users, items = (Ids(ids.labels, ids.kind) for ids in (ratings.users, ratings.items))
+        users, item_ids = (Ids(ids.labels, ids.kind) for ids in (ratings.users, ratings.items))
+        catalogue = first_catalogue(item_ids, read_pieces(items, ()))
+        encoder = ItemEncoder.of(catalogue.frame, catalogue.attributes)
         method = self.method()
         with step(f"Fitting {self.name}"), one_blas_thread():
-            shape = len(users), len(items)
+            shape = len(users), len(item_ids)
             table = Table.of(ratings.user, ratings.item, ratings.values, shape, ratings.schema.scales, ratings.time)
+            table.features = encoder.encode(catalogue.frame)
             method.fit(table, self.seed)
-        self.fitted = Fitted(ratings.schema, users, items, table, method, ratings.library)
+        self.fitted = Fitted(ratings.schema, users, item_ids, table, method, ratings.library, catalogue, encoder)
         return self
 
     def predict(self, pairs: Any) -> Any:
@@ -204,15 +212,24 @@ class Model(Settings):
 
         plot_rules(self.fitted, path, cluster)
 
-    def update(self, rows: Any = None, *, delete: Any = None) -> Self:
+    def items(self) -> Any:
+        """The items that the model holds, in the order of their ids as text: item, title, attributes and hidden."""
+        fitted = self.fitted
+        codes = np.argsort(fitted.items.text_order())
+        return to_library(fitted.item_rows(codes[fitted.held_items()[codes]]), fitted.library)
+
+    def update(self, rows: Any = None, *, delete: Any = None, items: Any = None, delete_items: Any = None) -> Self:
         """Add or replace the reviews in `rows`, and delete those of the pairs in `delete`, in place.
 
-        If it fails, the model is as it was.
+        `items` adds items to the catalogue, or changes the columns that it gives. `delete_items` are ids of items to
+        take out of it and of all lists; their reviews stay. If it fails, the model is as it was.
         """
         schema = self.fitted.schema
         reviews = None if rows is None else read_reviews(rows, schema, "update")
         deletions = None if delete is None else read_reviews(delete, schema, "pairs")
-        updates.apply_reviews(self.fitted, reviews, deletions)
+        pieces = read_pieces(items, self.fitted.catalogue.attributes)
+        with changing_items(self.fitted, pieces, [] if delete_items is None else lists.as_ids(delete_items)) as changed:
+            updates.apply_reviews(self.fitted, reviews, deletions, changed)
         return self
 
     def forget(self, users: Any) -> Self:

@@ -13,9 +13,11 @@ from multicrit.data.table import lengthen
 from multicrit.errors import MulticritError
 from multicrit.models.fitted import Fitted
 
+_NONE = np.zeros(0, np.int32)
 
-def apply_reviews(fitted: Fitted, reviews: Reviews | None, deletions: Reviews | None) -> None:
-    """Delete some pairs' reviews, then add or replace others."""
+
+def apply_reviews(fitted: Fitted, reviews: Reviews | None, deletions: Reviews | None, items: Array = _NONE) -> None:
+    """Delete some pairs' reviews, then add or replace others. `items` are new, or have new features."""
     sizes = len(fitted.users), len(fitted.items)
     try:
         pieces = []
@@ -30,11 +32,13 @@ def apply_reviews(fitted: Fitted, reviews: Reviews | None, deletions: Reviews | 
             latest = last_of_each_pair(user, item, reviews.time)
             pieces.append((user[latest], item[latest], reviews.values[latest]))
         if len(pieces) == 1 and deletions is None:
-            _apply(fitted, *pieces[0])
+            _apply(fitted, *pieces[0], items)
         elif pieces:
             user, item, values = map(np.concatenate, zip(*pieces, strict=True))
             latest = last_of_each_pair(user, item)
-            _apply(fitted, user[latest], item[latest], values[latest])
+            _apply(fitted, user[latest], item[latest], values[latest], items)
+        else:
+            _apply(fitted, _NONE, _NONE, _absent(fitted, 0), items)
     except BaseException:
         fitted.users.truncate(sizes[0])
         fitted.items.truncate(sizes[1])
@@ -65,11 +69,11 @@ def _absent(fitted: Fitted, count: int) -> Array:
     return np.full((count, len(fitted.schema.scales)), np.nan, np.float32)
 
 
-def _apply(fitted: Fitted, user: Array, item: Array, values: Array) -> None:
-    if not len(user):
+def _apply(fitted: Fitted, user: Array, item: Array, values: Array, items: Array = _NONE) -> None:
+    if not len(user) and not len(items):
         return
     table = fitted.table
-    if not table.holds_reviews:
+    if len(user) and not table.holds_reviews:
         raise MulticritError("This model was fitted on a cluster and holds no reviews. Fit it again to change them.")
     shape = table.n_users, table.n_items
     attributes = [(part, vars(part).copy()) for part in fitted.method.family()]
@@ -78,7 +82,9 @@ def _apply(fitted: Fitted, user: Array, item: Array, values: Array) -> None:
         table.resize(len(fitted.users), len(fitted.items))
         written = table.put(user, item, values)
         change = written.of_ratings()
-        if not len(change.user):
+        if len(items):
+            change = change._replace(items=np.union1d(change.items, items))
+        if not len(change.items):
             return
         for part, _ in attributes:
             for names, length, touched in (
@@ -90,6 +96,7 @@ def _apply(fitted: Fitted, user: Array, item: Array, values: Array) -> None:
                     setattr(part, name, array)
                     rows.append((array, touched, array[touched]))
         fitted.method.update(table, change)
+        fitted.catalogue = fitted.catalogue.lengthened(table.n_items)
     except BaseException:
         for array, touched, before in rows:
             array[touched] = before

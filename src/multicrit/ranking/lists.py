@@ -48,7 +48,7 @@ def make_request(
         raise MulticritError(f"n must be a whole number from 0 up, not {n!r}.")
     if by not in (None, "score", "rating"):
         raise unknown("ranking", by, ["score", "rating"])
-    allowed = fitted.table.item_count > 0
+    allowed = fitted.held_items() & ~fitted.catalogue.hidden
     if only is not None:
         allowed &= _mask(fitted, only)
     if exclude is not None:

@@ -1,0 +1,81 @@
+"""Giving a model its catalogue, and changing it: wholly, or not at all."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from multicrit.compute import Array
+from multicrit.data.catalogue import Attribute, Catalogue, Items
+from multicrit.data.ids import Ids, id_texts
+from multicrit.models.fitted import Fitted
+
+_log = logging.getLogger("multicrit")
+
+
+def read_pieces(source: Any, known: Sequence[Attribute]) -> list[Items]:
+    """A source of items, as tables whose every column is to be written."""
+    return [] if source is None else [source]
+
+
+def enter_items(catalogue: Catalogue, ids: Ids, pieces: Sequence[Items]) -> tuple[Catalogue, Array]:
+    """The catalogue with each piece laid over it in turn, and the codes written. New items are added to `ids`."""
+    written = [np.zeros(0, np.int32)]
+    for items in pieces:
+        texts = id_texts(items.frame["item"])
+        ids.add(texts.filter(ids.codes(texts) < 0).sort())  # sorted, so that the order of rows changes no code
+        written.append(ids.codes(texts))
+        catalogue = catalogue.lengthened(len(ids)).with_items(written[-1], items)
+    return catalogue.lengthened(len(ids)), np.unique(np.concatenate(written))
+
+
+def first_catalogue(ids: Ids, pieces: Sequence[Items]) -> Catalogue:
+    """The catalogue of a fit, where `ids` holds the reviewed items. Ids spelt another way would pass for new ones."""
+    reviewed = len(ids)
+    catalogue, _ = enter_items(Catalogue(), ids, pieces)
+    lacking = np.flatnonzero(~catalogue.entered)
+    if len(lacking) and len(ids) > reviewed:
+        _log.warning(
+            "%s reviewed item(s) are not in the table of items, such as %r, and %s there have no review, such as %r.",
+            *(f"{len(lacking):,}", ids.labels[int(lacking[0])], f"{len(ids) - reviewed:,}", ids.labels[reviewed]),
+        )
+    return catalogue
+
+
+@contextmanager
+def changing_items(fitted: Fitted, pieces: Sequence[Items], deleted: pl.Series | Sequence[object]) -> Iterator[Array]:
+    """Delete some items from the catalogue, then add or change others; undo it all if the block fails.
+
+    It yields the items that are new or have new features, which the block must pass on to the parts.
+    """
+    if not pieces and not len(deleted):
+        yield np.zeros(0, np.int32)
+        return
+    table, before, size = fitted.table, fitted.catalogue, len(fitted.items)
+    undo = []
+    try:
+        gone = np.unique(fitted.items.codes(deleted))
+        if len(gone) and gone[0] < 0:
+            _log.warning("Nothing was deleted for the item id(s) that the model lacks.")
+            gone = gone[1:]
+        fitted.catalogue, written = enter_items(before.without(gone) if len(gone) else before, fitted.items, pieces)
+        table.resize(table.n_users, len(fitted.items))
+        codes = np.union1d(gone, written)
+        features, changed = fitted.encoder.encode(fitted.catalogue.frame[codes]), codes >= size
+        for held, rows in ((table.features.value, features.value), (table.features.number, features.number)):
+            undo.append(held[codes])
+            # After a fit on a cluster the parts have no reviews from which to learn an item again.
+            changed |= (held[codes] != rows).any(axis=1) & table.holds_reviews
+            held[codes] = rows
+        yield codes[changed]
+    except BaseException:
+        # The block may have moved the features to a larger buffer.
+        for held, rows in zip((table.features.value, table.features.number), undo, strict=False):
+            held[codes] = rows
+        fitted.catalogue = before
+        fitted.items.truncate(size)
+        table.resize(table.n_users, size)
+        raise
