@@ -16,6 +16,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--freeze", action="store_true", help="write the frozen model files that today's format lacks")
+
+
 @pytest.fixture(scope="session")
 def data_dir():
     """The real rating data, which other people collected and which is not part of this repository."""

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import numbers
-import types
 import typing
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
@@ -12,6 +11,8 @@ from multicrit.algorithms.passes import Run, run_here
 from multicrit.compute import Array
 from multicrit.data.table import Change, Table
 from multicrit.errors import MulticritError
+
+CUSTOM = "custom:"  # begins the tags of classes from outside multicrit
 
 # Types for settings, with the range that each allows.
 Count = Annotated[int, 1, 1_000_000]
@@ -49,30 +50,48 @@ class Account(NamedTuple):
 
 
 class Stored:
-    """How a class stands in model files, whatever it and its attributes come to be called.
+    """How a class stands in model files, whatever it, its module and its attributes come to be called.
 
-    `state` gives the attribute for each name in the file. Raise `version`, and add a migration, whenever the same
-    state would come to mean something else.
+    `state` gives the attribute for each name in the file. It must list all that the class learns. A setting is
+    stored under its own name, unless it is listed too. Raise `version`, and extend `migrate`, whenever the state
+    changes its names or its meaning.
     """
 
     def __init__(self, tag: str, version: int = 1, /, **state: str) -> None:
         self.tag, self.version, self.state = tag, version, state
+        self.learnt = {name: attribute for name, attribute in state.items() if attribute.endswith("_")}
+        self.settings = {name: attribute for name, attribute in state.items() if name not in self.learnt}
 
 
 @dataclasses.dataclass(eq=False)
 class Settings:
     """A dataclass whose fields are settings, checked against their annotations."""
 
-    classes: ClassVar[dict[str, type[Settings]]] = {}
+    classes: ClassVar[dict[str, type[Settings]]] = {}  # by tag
     stored: ClassVar[Stored | None] = None
 
     def __init_subclass__(cls) -> None:
         Settings.classes[cls.saved_name()] = cls
 
     @classmethod
+    def is_declared(cls) -> bool:
+        """Whether this class has a `stored` of its own."""
+        return vars(cls).get("stored") is not None
+
+    @classmethod
     def saved_name(cls) -> str:
-        """What model files call this class."""
-        return cls.__name__ if cls.__module__.startswith("multicrit.") else f"custom:{cls.__name__}"
+        """What model files call this class. One that declares no tag goes by its name."""
+        tag = cls.stored.tag if cls.stored and cls.is_declared() else cls.__name__
+        return tag if cls.__module__.startswith("multicrit.") else CUSTOM + tag
+
+    @classmethod
+    def short_name(cls) -> str:
+        """What the command line and reports call this class."""
+        return cls.saved_name().removeprefix(CUSTOM).removeprefix("model/")
+
+    def migrate(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
+        """The state that `version` stored, by its names in the file, as the next version would have stored it."""
+        raise MulticritError(f"{type(self).__name__} cannot open what its version {version} saved. Fit it again.")
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -92,8 +111,10 @@ def _annotations(cls: type) -> dict[str, Any]:
 
 def _unmet(annotation: Any, value: Any) -> str | None:
     """What the annotation asks for, in words, if the value is not that."""
+    if isinstance(annotation, typing.TypeAliasType):
+        return _unmet(annotation.__value__, value)
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if origin in (typing.Union, types.UnionType):
+    if origin is typing.Union:
         unmet = [_unmet(choice, value) for choice in arguments]
         return " or ".join(filter(None, unmet)) if all(unmet) else None
     if origin is Literal:

@@ -4,7 +4,8 @@ from polars.testing import assert_frame_equal
 import multicrit as mc
 from multicrit.evaluation.candidates import with_settings
 from multicrit.evaluation.spaces import space_of
-from multicrit.models.registry import MODELS, PARTS
+from multicrit.models.named_parts import PARTS
+from multicrit.models.registry import MODELS
 
 PIPELINES = [f"{predictor}+{aggregator}" for predictor in PARTS["predictor"] for aggregator in PARTS["aggregator"]]
 

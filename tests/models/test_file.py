@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import multicrit as mc
-from multicrit.models import file as model_file
+from multicrit.persistence import file as model_file
 
 HEADER = "multicrit.json"
 JUNK = [None, True, -1, 2**70, 1e308, float("nan"), "", "os.system", [], {}, {"array": 0}, {"list": []}, {"dict": {}}]
@@ -102,7 +102,7 @@ def test_any_array_changed(saved, load):
 
 def test_what_is_refused_says_why(saved, load):
     header = json.loads(entries_of(saved)[HEADER])
-    twice = {"version": 1, "content": {"list": [{"array": 0}] * 2}}
+    twice = {"version": 2, "sections": {"seen": {"list": [{"array": 0}] * 2}}}
     huge = npy(np.zeros(1)).replace(b"(1,), }" + b" " * 12, b"(1000000000000,), }")
     for content, message in (
         (saved[:-30], "damaged or cut short"),

@@ -13,7 +13,7 @@ from multicrit.algorithms.blanks import BlankFiller
 from multicrit.algorithms.sugeno import Sugeno
 from multicrit.compute import Array, each_in_parallel
 from multicrit.data.table import Pairs, Profiles, Table
-from multicrit.parts import Count, Names, Notes
+from multicrit.parts import Count, Names, Notes, Stored
 from multicrit.predictors.base import Predictor
 from multicrit.predictors.hosvd import Hosvd
 
@@ -45,6 +45,7 @@ class AnfisRules(Aggregator):
     min_reviews: Count = 500
 
     calibrates = True
+    stored = Stored("anfis", 1, mean="mean_", precision="precision_", sets="sets_", blend="blend_")
 
     def __post_init__(self) -> None:
         super().__post_init__()

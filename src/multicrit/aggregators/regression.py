@@ -11,7 +11,7 @@ from multicrit.aggregators.linear import examples, fit_each, formula, overall_fr
 from multicrit.algorithms.passes import ITEMS, USERS, Run, each_row, total
 from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Rows, Table
-from multicrit.parts import Amount, InPasses, Names, Notes
+from multicrit.parts import Amount, InPasses, Names, Notes, Stored
 
 _RIDGE = 1e-6
 
@@ -42,11 +42,13 @@ class Regression(InPasses, Aggregator):
     prior_reviews: Amount = 20.0
 
     per_item = ("item_coefficients_",)
+    stored = Stored(
+        "regression", 1, equations="equations_", coefficients="coefficients_", item_coefficients="item_coefficients_"
+    )
 
     def learn(self, run: Run, table: Table, seed: int) -> None:
         self.adopt(total(run, USERS, lambda rows: normal_equations(table, rows.values[rows.entries()[1]])))
-        if self.per == "item":
-            self.item_coefficients_ = each_row(run, ITEMS, partial(self.fit_rows, table))
+        self.item_coefficients_ = each_row(run, ITEMS, partial(self.fit_rows, table)) if self.per == "item" else None
 
     def adopt(self, equations: Array) -> None:
         """Learn the whole data's regression from its summed `normal_equations`."""
@@ -68,13 +70,13 @@ class Regression(InPasses, Aggregator):
 
     def update(self, table: Table, change: Change) -> None:
         self.adopt(self.equations_ + normal_equations(table, change.after) - normal_equations(table, change.before))
-        if self.per == "item":
+        if self.item_coefficients_ is not None:
             self.item_coefficients_[change.items] = self.fit_rows(table, table.by_item.pick(change.items))
 
     def _coefficients(self, table: Table, pairs: Pairs) -> Array:
         if self.per == "user":
             return self.fit_rows(table, pairs.profiles.rows)[pairs.who]
-        if self.per == "item":
+        if self.item_coefficients_ is not None:
             return np.where(pairs.item[:, None] >= 0, self.item_coefficients_[pairs.item], self.coefficients_)
         return self.coefficients_[None]
 

@@ -13,7 +13,7 @@ from multicrit.algorithms.passes import ITEMS, Run, each_row, total
 from multicrit.algorithms.rough_sets import find_reducts
 from multicrit.compute import Array, in_parallel
 from multicrit.data.table import Change, Pairs, Rows, Table
-from multicrit.parts import Amount, InPasses, Names, Notes, Share
+from multicrit.parts import Amount, InPasses, Names, Notes, Share, Stored
 
 _REDUCT_WORK = 200_000
 _REDUCTS_SHOWN = 3
@@ -38,6 +38,7 @@ class RoughWeights(InPasses, Aggregator):
     blanks: Literal["tolerate", "drop"] = "tolerate"
 
     per_item = ("item_weights_",)
+    stored = Stored("rough", 1, prior="prior_", default_weights="default_weights_", item_weights="item_weights_")
 
     def learn(self, run: Run, table: Table, seed: int) -> None:
         self.prior_: Array | None = None

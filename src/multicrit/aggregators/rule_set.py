@@ -8,7 +8,7 @@ import numpy as np
 from multicrit.algorithms.sugeno import CENTRE, Sugeno
 from multicrit.compute import Array
 from multicrit.data.scales import Scale
-from multicrit.parts import Part
+from multicrit.parts import Part, Stored
 
 WORDS = ("very low", "low", "medium", "high", "very high")
 _INDIFFERENT = 0.75  # a term that is at least this true over a whole scale makes no condition
@@ -39,6 +39,17 @@ class RuleSet(Part):
     The words come from those means: a wide term's centre may lie far from the reviews for which its rule answers.
     `curve_` (epochs, 2) is the training and checking RMSE; it is empty for a cluster that uses the whole data's rules.
     """
+
+    stored = Stored(
+        "rule-set",
+        1,
+        premises="premises_",
+        terms="terms_",
+        consequents="consequents_",
+        curve="curve_",
+        support="support_",
+        typical="typical_",
+    )
 
     def hold(self, rules: Sugeno, curve: Array, criteria: Array, overall: Array) -> Self:
         """Keep `rules`, and measure them on the reviews of the group."""

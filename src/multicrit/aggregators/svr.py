@@ -10,7 +10,7 @@ from multicrit.aggregators.regression import Regression
 from multicrit.algorithms.support_vectors import linear_svr
 from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Rows, Table
-from multicrit.parts import Amount, Names, Notes, Share
+from multicrit.parts import Amount, Names, Notes, Share, Stored
 
 _BLEND_SHARE = 0.15
 _BLEND_PRIOR = 0.05
@@ -31,6 +31,7 @@ class SupportVectors(Aggregator):
     epsilon: Share = 0.025
 
     per_item = ("item_coefficients_",)
+    stored = Stored("svr", 1, shared="shared_", item_coefficients="item_coefficients_", blend="blend_")
 
     def fit(self, table: Table, seed: int) -> None:
         self.shared_ = Regression()

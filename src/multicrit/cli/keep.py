@@ -51,7 +51,7 @@ def _editing(path: Path) -> Iterator[Model]:
     """Load, change and save under a lock, so that two commands at once cannot lose each other's changes."""
     from filelock import FileLock
 
-    from multicrit.models.model import load
+    from multicrit.models.loading import load
     from multicrit.persistence.file import is_model_file
 
     if not is_model_file(path):

@@ -42,7 +42,7 @@ class Fitting:
 
     def open(self, source: str, reading: Reading, default: str | None = None) -> Model:
         """Load a model file, or fit a ratings file; `default` names the model to fit when --model is not given."""
-        from multicrit.models.model import load
+        from multicrit.models.loading import load
 
         if not is_model(source):
             return self.fit(source, reading, default)

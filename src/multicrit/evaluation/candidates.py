@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 from multicrit.errors import MulticritError, unknown
 from multicrit.models.model import Model
+from multicrit.models.named_parts import make_part
 from multicrit.models.pipeline import Pipeline
-from multicrit.models.registry import MODELS, make_model, make_part
+from multicrit.models.registry import MODELS, make_model
 
 Candidate = str | Model
 Candidates = Candidate | Iterable[Candidate] | Mapping[str, Candidate]

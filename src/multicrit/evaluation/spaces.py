@@ -11,24 +11,24 @@ from multicrit.parts import Settings
 # A tuple is a range, of whole numbers if both ends are, and logarithmic if it starts above 0. A list holds choices.
 Space = Mapping[str, tuple[float, float] | list[Any]]
 
-# By the name of a model's or a part's class. A model is searched by its own entry and by those of its parts.
+# By a model's or a part's tag (see `Stored`). A model is searched by its own entry and by those of its parts.
 _SPACES: dict[str, Space] = {
-    "Neighbours": {"k": (5, 300), "z_score": [False, True], "shrinkage": (0.5, 200.0)},
-    "MCSimilarity": {"similarity": ["minimum", "mean", "manhattan", "euclidean", "chebyshev"]},
-    "RoughWeights": {"per": ["item", "user", "both"], "relative": [False, True], "prior_reviews": (5.0, 2000.0)},
-    "Regression": {"per": ["all", "user", "item"], "prior_reviews": (1.0, 500.0)},
-    "SupportVectors": {"cost": (0.005, 2.0), "epsilon": (0.0, 0.15)},
-    "GradientFactors": {
+    "neighbours": {"k": (5, 300), "z_score": [False, True], "shrinkage": (0.5, 200.0)},
+    "model/mc-similarity": {"similarity": ["minimum", "mean", "manhattan", "euclidean", "chebyshev"]},
+    "rough": {"per": ["item", "user", "both"], "relative": [False, True], "prior_reviews": (5.0, 2000.0)},
+    "regression": {"per": ["all", "user", "item"], "prior_reviews": (1.0, 500.0)},
+    "svr": {"cost": (0.005, 2.0), "epsilon": (0.0, 0.15)},
+    "funk-svd": {
         "factors": (2, 200),
         "epochs": (5, 80),
         "learning_rate": (0.001, 0.02),
         "regularisation": (0.005, 1.0),
     },
-    "Auto": {"rank": (2, 16), "sweeps": (8, 32)},
-    "Factors": {"rank": (2, 16), "sweeps": (8, 32)},
-    "Biases": {"user_damping": (0.5, 50.0), "item_damping": (0.5, 50.0)},
-    "Hosvd": {"rank": (2, 48), "layer_rank": (1, 5), "clusters": (1, 12), "k": (5, 200), "shrinkage": (0.5, 50.0)},
-    "AnfisRules": {"radius": (0.2, 1.0), "max_rules": (1, 12), "membership": ["gaussian", "bell"]},
+    "model/auto": {"rank": (2, 16), "sweeps": (8, 32)},
+    "factors": {"rank": (2, 16), "sweeps": (8, 32)},
+    "biases": {"user_damping": (0.5, 50.0), "item_damping": (0.5, 50.0)},
+    "hosvd": {"rank": (2, 48), "layer_rank": (1, 5), "clusters": (1, 12), "k": (5, 200), "shrinkage": (0.5, 50.0)},
+    "anfis": {"radius": (0.2, 1.0), "max_rules": (1, 12), "membership": ["gaussian", "bell"]},
 }
 
 

@@ -6,7 +6,7 @@ from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Table
 from multicrit.models.method import Method
 from multicrit.models.model import Model
-from multicrit.parts import Account, Names, Notes
+from multicrit.parts import Account, Names, Notes, Stored
 from multicrit.predictors.base import Estimate
 from multicrit.predictors.factors import Factors, Rank, Sweeps
 from multicrit.ranking.picked_lists import PickedLists
@@ -62,6 +62,8 @@ class Auto(Model):
     like: float | None = None
     rank: Rank = Factors.rank
     sweeps: Sweeps | None = None
+
+    stored = Stored("model/auto", 1)
 
     def method(self) -> Method:
         return AutoMethod(StackedRatingModel(self.rank, self.sweeps, self.like), PickedLists())

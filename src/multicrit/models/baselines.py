@@ -15,6 +15,7 @@ from multicrit.data.table import Pairs, Table
 from multicrit.models.method import Method, has_reviews
 from multicrit.models.model import Model
 from multicrit.models.pipeline import TwoStep
+from multicrit.parts import Stored
 from multicrit.predictors.base import Estimate
 from multicrit.predictors.biases import Biases
 from multicrit.predictors.funk_svd import GradientFactors
@@ -42,6 +43,8 @@ class _ByNeighbours(Model):
 class CF(_ByNeighbours):
     """Collaborative filtering of the overall rating, from the 14 users with the highest Pearson correlation."""
 
+    stored = Stored("model/cf", 1)
+
     def method(self) -> Method:
         return TwoStep(self._neighbours(columns="overall"))
 
@@ -52,12 +55,16 @@ class UBPearson(CF):
 
     k: int = 200
 
+    stored = Stored("model/ub-pearson", 1)
+
 
 @dataclass(eq=False)
 class MCSimilarity(_ByNeighbours):
     """Adomavicius and Kwon's neighbours by one similarity over all rating columns; by default, the worst case."""
 
     similarity: Literal["minimum", "mean", "manhattan", "euclidean", "chebyshev"] = "minimum"
+
+    stored = Stored("model/mc-similarity", 1)
 
     def method(self) -> Method:
         return TwoStep(self._neighbours(similarity=self.similarity))
@@ -70,6 +77,8 @@ class TotalReg(_ByNeighbours):
     per: Literal["all", "user", "item"] = Regression.per
     prior_reviews: float = Regression.prior_reviews
 
+    stored = Stored("model/total-reg", 1)
+
     def method(self) -> Method:
         return TwoStep(self._neighbours(columns="criteria"), Regression(self.per, self.prior_reviews))
 
@@ -81,12 +90,16 @@ class SVR(_ByNeighbours):
     cost: float = SupportVectors.cost
     epsilon: float = SupportVectors.epsilon
 
+    stored = Stored("model/svr", 1)
+
     def method(self) -> Method:
         return TwoStep(self._neighbours(columns="criteria"), SupportVectors(self.cost, self.epsilon))
 
 
 class AroundUserMean(TwoStep):
     """For Slope One, where an item that can be compared with none of the user's gets the user's plain mean."""
+
+    stored = Stored("around-user-mean", 1, fallback="fallback_")
 
     def estimate(self, table: Table, pairs: Pairs) -> Estimate:
         estimate = super().estimate(table, pairs)
@@ -99,6 +112,8 @@ class AroundUserMean(TwoStep):
 @dataclass(eq=False)
 class SlopeOne(Model):
     """Lemire and Maclachlan's Slope One; see `ItemDeviations`."""
+
+    stored = Stored("model/slope-one", 1)
 
     def method(self) -> Method:
         return AroundUserMean(ItemDeviations())
@@ -113,6 +128,8 @@ class FunkSVD(Model):
     learning_rate: float = GradientFactors.learning_rate
     regularisation: float = GradientFactors.regularisation
 
+    stored = Stored("model/funk-svd", 1)
+
     def method(self) -> Method:
         return TwoStep(GradientFactors(self.factors, self.epochs, self.learning_rate, self.regularisation))
 
@@ -124,12 +141,16 @@ class Bias(Model):
     user_damping: float | None = None
     item_damping: float | None = None
 
+    stored = Stored("model/bias", 1)
+
     def method(self) -> Method:
         return TwoStep(Biases(self.user_damping, self.item_damping))
 
 
 class MostReviewed(TwoStep):
     """Lists by the number of reviews."""
+
+    stored = Stored("most-reviewed", 1, fallback="fallback_")
 
     @property
     def ranker(self) -> Ranker:
@@ -139,6 +160,8 @@ class MostReviewed(TwoStep):
 @dataclass(eq=False)
 class Popular(Model):
     """Recommends the most reviewed items, and predicts each item's damped mean, whoever asks."""
+
+    stored = Stored("model/popular", 1)
 
     def method(self) -> Method:
         return MostReviewed(ItemMeans())

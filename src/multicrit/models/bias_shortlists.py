@@ -9,7 +9,7 @@ from multicrit.compute import Array
 from multicrit.data.table import Pairs, Profiles, Table
 from multicrit.models.method import stranger
 from multicrit.models.pipeline import TwoStep
-from multicrit.parts import Count
+from multicrit.parts import Count, Stored
 from multicrit.predictors.hosvd import Hosvd
 from multicrit.ranking.base import Ranker, Request
 from multicrit.ranking.popularity import first_unseen
@@ -24,6 +24,8 @@ class BiasShortlists(TwoStep, Ranker):
     predictor: Hosvd
     aggregator: AnfisRules | None = field(default_factory=AnfisRules)
     spare: Count | None = 100
+
+    stored = Stored("bias-shortlists", 1, fallback="fallback_")
 
     @property
     def ranker(self) -> Ranker:

@@ -7,7 +7,7 @@ from multicrit.aggregators.anfis import AnfisRules, MaxRules, Membership, Radius
 from multicrit.models.bias_shortlists import BiasShortlists
 from multicrit.models.method import Method
 from multicrit.models.model import Model
-from multicrit.parts import Amount, Count
+from multicrit.parts import Amount, Count, Stored
 from multicrit.predictors.hosvd import Clusters, Hosvd, Rank
 
 P = TypeVar("P", Hosvd, AnfisRules)
@@ -33,6 +33,8 @@ class HosvdAnfis(Model):
     epochs: Count = AnfisRules.epochs
     min_reviews: Count = AnfisRules.min_reviews
     shortlist: Count | None = BiasShortlists.spare
+
+    stored = Stored("model/hosvd-anfis", 1)
 
     def method(self) -> Method:
         return BiasShortlists(self._part(Hosvd), self._part(AnfisRules), self.shortlist)

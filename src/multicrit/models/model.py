@@ -21,9 +21,9 @@ from multicrit.models import updates
 from multicrit.models.fitted import Columns, Fitted, to_frame
 from multicrit.models.items import changing_items, first_catalogue, read_pieces
 from multicrit.models.method import Method
-from multicrit.models.registry import name_of
+from multicrit.models.sections import to_sections
 from multicrit.parts import Seed, Settings
-from multicrit.persistence.file import read_model, write_model
+from multicrit.persistence.file import write_file
 from multicrit.progress import step
 from multicrit.ranking import lists
 
@@ -50,7 +50,7 @@ class Model(Settings):
 
     @property
     def name(self) -> str:
-        return name_of(type(self))
+        return self.short_name()
 
     @property
     def fitted(self) -> Fitted:
@@ -71,22 +71,27 @@ class Model(Settings):
 
         `items` is the catalogue, as a path, a frame or a list of dicts: an id, perhaps a title, and any attributes.
         """
-        import scipy.linalg  # noqa: F401  # loads SciPy's BLAS, so that the thread limit covers it
-
         ratings = read_ratings(ratings, **options)
         if not len(ratings):
             raise MulticritError("There are no ratings to fit.")
         users, item_ids = (Ids(ids.labels, ids.kind) for ids in (ratings.users, ratings.items))
         catalogue = first_catalogue(item_ids, read_pieces(items, ()))
         encoder = ItemEncoder.of(catalogue.frame, catalogue.attributes)
-        method = self.method()
-        with step(f"Fitting {self.name}"), one_blas_thread():
-            shape = len(users), len(item_ids)
-            table = Table.of(ratings.user, ratings.item, ratings.values, shape, ratings.schema.scales, ratings.time)
-            table.features = encoder.encode(catalogue.frame)
-            method.fit(table, self.seed)
+        shape = len(users), len(item_ids)
+        table = Table.of(ratings.user, ratings.item, ratings.values, shape, ratings.schema.scales, ratings.time)
+        table.features = encoder.encode(catalogue.frame)
+        method = self.fit_method(table)
         self.fitted = Fitted(ratings.schema, users, item_ids, table, method, ratings.library, catalogue, encoder)
         return self
+
+    def fit_method(self, table: Table) -> Method:
+        """A new method that has learnt from a table."""
+        import scipy.linalg  # noqa: F401  # loads SciPy's BLAS, so that the thread limit covers it
+
+        method = self.method()
+        with step(f"Fitting {self.name}"), one_blas_thread():
+            method.fit(table, self.seed)
+        return method
 
     def predict(self, pairs: Any) -> Any:
         """Every rating for each row of user and item, in order. Ratings in `pairs` are never read."""
@@ -239,11 +244,4 @@ class Model(Settings):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, atomically."""
-        write_model(path, self, self.fitted)
-
-
-def load(path: str | os.PathLike[str]) -> Model:
-    """Open a file that `Model.save` wrote. It runs no code from the file."""
-    model, fitted = read_model(path, Model)
-    model.fitted = fitted
-    return model
+        write_file(path, {"model": self, **to_sections(self.fitted)})

@@ -11,8 +11,8 @@ from multicrit.compute import Array, in_parallel
 from multicrit.data.table import Change, Pairs, Table
 from multicrit.models.method import Method, has_reviews, stranger
 from multicrit.models.model import Model
-from multicrit.models.registry import make_part, name_of
-from multicrit.parts import Account, Names, Notes
+from multicrit.models.named_parts import make_part
+from multicrit.parts import Account, Names, Notes, Stored
 from multicrit.predictors.base import Estimate, Predictor
 from multicrit.predictors.means import DampedMeans
 
@@ -26,6 +26,8 @@ class TwoStep(Method):
 
     predictor: Predictor
     aggregator: Aggregator | None = None
+
+    stored = Stored("two-step", 1, fallback="fallback_")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -137,6 +139,8 @@ class Pipeline(Model):
     predictor: Predictor | str
     aggregator: Aggregator | str | None = None
 
+    stored = Stored("model/pipeline", 1)
+
     def method(self) -> Method:
         aggregator = None if self.aggregator is None else make_part("aggregator", self.aggregator)
         return TwoStep(make_part("predictor", self.predictor), aggregator)
@@ -144,4 +148,4 @@ class Pipeline(Model):
     @property
     def name(self) -> str:
         parts = [part for part in (self.predictor, self.aggregator) if part is not None]
-        return "+".join(part if isinstance(part, str) else name_of(type(part)) for part in parts)
+        return "+".join(part if isinstance(part, str) else part.short_name() for part in parts)

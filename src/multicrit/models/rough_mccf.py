@@ -7,6 +7,7 @@ from multicrit.aggregators.rough import RoughWeights
 from multicrit.models.method import Method
 from multicrit.models.model import Model
 from multicrit.models.pipeline import TwoStep
+from multicrit.parts import Stored
 from multicrit.predictors.neighbours import Neighbours
 
 
@@ -23,6 +24,8 @@ class RoughMCCF(Model):
     blend: float = 0.5
     prior_reviews: float = 200.0
     blanks: Literal["tolerate", "drop"] = "tolerate"
+
+    stored = Stored("model/rough", 1)
 
     def method(self) -> Method:
         return TwoStep(

@@ -7,7 +7,7 @@ import numpy as np
 
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Change, Pairs, Profiles, Rows, Table
-from multicrit.parts import Names, Notes
+from multicrit.parts import Names, Notes, Stored
 from multicrit.predictors.base import Estimate, Predictor
 from multicrit.predictors.staleness import items_due
 
@@ -30,6 +30,17 @@ class Biases(Predictor):
 
     per_user = ("user_",)
     per_item = ("item_", "item_counts_", "item_changes_")
+    stored = Stored(
+        "biases",
+        1,
+        mean="mean_",
+        user="user_",
+        item="item_",
+        user_damping="user_damping_",
+        item_damping="item_damping_",
+        item_counts="item_counts_",
+        item_changes="item_changes_",
+    )
 
     def fit(self, table: Table, seed: int) -> None:
         self.mean_ = (table.low + table.high) / 2

@@ -14,7 +14,7 @@ from multicrit.algorithms.posteriors import WEIGHT
 from multicrit.algorithms.traits import find_traits, surroundings
 from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Profiles, Rows, Table
-from multicrit.parts import InPasses, Names, Notes
+from multicrit.parts import InPasses, Names, Notes, Stored
 from multicrit.predictors.base import Estimate, Predictor
 from multicrit.predictors.staleness import items_due
 from multicrit.progress import track
@@ -46,6 +46,19 @@ class Factors(InPasses, Predictor):
 
     per_user = ("user_", "user_traits_")
     per_item = ("item_", "item_traits_", "item_changes_", "item_surveyed_")
+    stored = Stored(
+        "factors",
+        1,
+        whitening="whitening_",
+        rated="rated_",
+        shared="shared_",
+        user="user_",
+        item="item_",
+        user_traits="user_traits_",
+        item_traits="item_traits_",
+        item_changes="item_changes_",
+        item_surveyed="item_surveyed_",
+    )
 
     def learn(self, run: Run, table: Table, seed: int) -> None:
         columns = slice(None if self.columns == "all" else 1)

@@ -9,7 +9,7 @@ from multicrit.algorithms.gradient_descent import Descent, descend, pair_scores
 from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Rows, Table, row_totals
 from multicrit.errors import MulticritError
-from multicrit.parts import Amount, Count, Share
+from multicrit.parts import Amount, Count, Share, Stored
 from multicrit.predictors.base import Estimate, Predictor
 from multicrit.predictors.overall import overall_only
 from multicrit.progress import track
@@ -34,6 +34,7 @@ class GradientFactors(Predictor):
 
     per_user = ("users_",)
     per_item = ("items_",)
+    stored = Stored("funk-svd", 1, mean="mean_", users="users_", items="items_")
 
     def fit(self, table: Table, seed: int) -> None:
         count, total = (totals[:, 0].sum() for totals in row_totals(table.by_item))

@@ -7,7 +7,7 @@ import numpy as np
 
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Change, Pairs, Profiles, Rows, Table
-from multicrit.parts import Amount, Count, Names, Notes
+from multicrit.parts import Amount, Count, Names, Notes, Stored
 from multicrit.predictors.base import Estimate, Predictor
 from multicrit.predictors.biases import Biases
 from multicrit.predictors.tastes import Tastes
@@ -47,6 +47,8 @@ class Hosvd(Predictor):
     k: Count = 40
     shrinkage: Amount = 8.0
     candidates: Count = 1_000
+
+    stored = Stored("hosvd", 1, biases="biases_", tastes="tastes_")
 
     def fit(self, table: Table, seed: int) -> None:
         self.biases_, self.tastes_ = Biases(), Tastes(self.rank, self.layer_rank, self.clusters)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from multicrit.data.table import Change, Pairs, Table
-from multicrit.parts import Names, Notes
+from multicrit.parts import Names, Notes, Stored
 from multicrit.predictors.base import Estimate, Predictor
 from multicrit.predictors.means import DampedMeans
 
@@ -13,6 +13,8 @@ from multicrit.predictors.means import DampedMeans
 @dataclass(eq=False)
 class ItemMeans(Predictor):
     """The item's damped mean in each column, whoever asks."""
+
+    stored = Stored("item-means", 1, means="means_")
 
     def fit(self, table: Table, seed: int) -> None:
         self.means_ = DampedMeans()

@@ -5,7 +5,7 @@ import numpy as np
 from multicrit.algorithms.passes import ITEMS, Run
 from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Table, row_totals
-from multicrit.parts import InPasses
+from multicrit.parts import InPasses, Stored
 
 _DAMPING = 5.0
 
@@ -17,6 +17,9 @@ class DampedMeans(InPasses):
     """
 
     per_item = ("item_counts_", "item_sums_")
+    stored = Stored(
+        "damped-means", 1, item_counts="item_counts_", item_sums="item_sums_", counts="counts_", sums="sums_"
+    )
 
     def learn(self, run: Run, table: Table, seed: int) -> None:
         (self.item_counts_, self.item_sums_), _ = run(ITEMS, lambda rows, *_: (row_totals(rows), ()), (), ())

@@ -7,7 +7,7 @@ import numpy as np
 
 from multicrit.algorithms.neighbours import SIMILARITIES, Options, centres, predict_by_neighbours
 from multicrit.data.table import Change, Pairs, Table
-from multicrit.parts import Amount, Count, Names, Notes
+from multicrit.parts import Amount, Count, Names, Notes, Stored
 from multicrit.predictors.base import Estimate, Predictor
 
 
@@ -31,6 +31,7 @@ class Neighbours(Predictor):
     columns: Literal["criteria", "overall", "all"] = "all"
 
     per_user = ("centres_",)
+    stored = Stored("neighbours", 1, centres="centres_")
 
     def fit(self, table: Table, seed: int) -> None:
         self.centres_ = centres(table.by_user, self.z_score)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from multicrit.algorithms.neighbours import centres
 from multicrit.algorithms.slope_one import mean_deviations
 from multicrit.data.table import Pairs, Table
-from multicrit.parts import Names, Notes
+from multicrit.parts import Names, Notes, Stored
 from multicrit.predictors.base import Estimate, Predictor
 from multicrit.predictors.overall import overall_only
 
@@ -17,6 +17,8 @@ class ItemDeviations(Predictor):
     dev(i,j) is the mean of r(v,i) − r(v,j) over the users who rated both, and items j with no such user are left out.
     Nothing is learnt ahead, so an update gives exactly what a refit would.
     """
+
+    stored = Stored("slope-one", 1)
 
     def predict(self, table: Table, pairs: Pairs) -> Estimate:
         deviations, support = mean_deviations(table, pairs)

@@ -8,7 +8,7 @@ from multicrit.algorithms.cosine_clusters import cosine_clusters, nearest_labels
 from multicrit.algorithms.hosvd import Tucker, hosvd
 from multicrit.compute import Array, in_parallel
 from multicrit.data.table import Change, Profiles, Rows, Table
-from multicrit.parts import Part
+from multicrit.parts import Part, Stored
 from multicrit.predictors.biases import Biases
 
 _PRESENCE = 0.25  # the weight of having reviewed an item at all, where a residual of a whole scale weighs 1
@@ -36,6 +36,20 @@ class Tastes(Part):
 
     per_user = ("user_factors_", "directions_", "cluster_")
     per_item = ("item_factors_", "item_weight_", "decomposed_")
+    stored = Stored(
+        "hosvd-embedding",
+        1,
+        item_weight="item_weight_",
+        decomposed="decomposed_",
+        core="core_",
+        user_factors="user_factors_",
+        item_factors="item_factors_",
+        layer_factors="layer_factors_",
+        stretch="stretch_",
+        directions="directions_",
+        cluster="cluster_",
+        references="references_",
+    )
 
     def learn(self, table: Table, biases: Biases, seed: int) -> None:
         shuffled = np.random.default_rng(seed).permutation(table.n_users)
