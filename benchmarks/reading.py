@@ -30,7 +30,7 @@ def measure(path, repeats=5):
     """The two readers take turns, so that a busy moment hits both."""
     import polars as pl
 
-    from multicrit.data.read import read_quietly
+    from multicrit.reading.read import read_quietly
 
     wall, cpu = {}, {}
     for _ in range(repeats):

@@ -43,8 +43,8 @@ def clean_split(data_dir):
 
 @pytest.fixture(scope="session")
 def sample():
-    """The built-in hotel reviews as a Polars frame."""
-    return mc.sample_ratings().to_polars()
+    """The built-in hotel reviews as a Polars frame, without their times."""
+    return mc.sample_ratings().to_polars().drop("time")
 
 
 class Run(NamedTuple):

@@ -1,4 +1,4 @@
-"""Every `python` and `sh` block of the docs runs, page by page, in a folder that holds the sample as reviews.csv."""
+"""Every `python` and `sh` block of the docs runs, page by page, in a folder that holds reviews.csv and hotels.csv."""
 
 import os
 import re
@@ -8,14 +8,17 @@ from pathlib import Path
 
 import pytest
 
+import multicrit as mc
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
-def test_examples_run(page, sample, tmp_path):
-    sample.write_csv(tmp_path / "reviews.csv")
+def test_examples_run(page, tmp_path):
+    mc.sample_ratings().to_polars().write_csv(tmp_path / "reviews.csv")
+    mc.sample_items().frame.write_csv(tmp_path / "hotels.csv")
     # One script keeps the blocks in order, and the Python ones in one namespace.
     steps = [
         code if language == "python" else f"subprocess.run(['bash', '-eo', 'pipefail', '-c', {code!r}], check=True)"

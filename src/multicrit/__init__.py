@@ -9,10 +9,8 @@ lazy from multicrit.aggregators.rough import RoughWeights
 lazy from multicrit.algorithms.anfis import Anfis
 lazy from multicrit.algorithms.hosvd import hosvd
 lazy from multicrit.algorithms.subtractive import subtractive_clusters
-lazy from multicrit.data.datasets import load_dataset
 lazy from multicrit.data.ratings import Ratings
-lazy from multicrit.data.read import read_ratings
-lazy from multicrit.data.synthetic import sample_ratings, synthetic_ratings
+lazy from multicrit.data.synthetic import sample_items, sample_ratings, synthetic_ratings
 lazy from multicrit.errors import MulticritError
 lazy from multicrit.evaluation.compare import evaluate
 lazy from multicrit.evaluation.tuning import tune
@@ -29,6 +27,8 @@ lazy from multicrit.predictors.biases import Biases
 lazy from multicrit.predictors.factors import Factors
 lazy from multicrit.predictors.hosvd import Hosvd
 lazy from multicrit.predictors.neighbours import Neighbours
+lazy from multicrit.reading.datasets import load_dataset
+lazy from multicrit.reading.read import read_items, read_ratings
 
 __all__ = [
     "Aggregator",
@@ -54,7 +54,9 @@ __all__ = [
     "load",
     "load_dataset",
     "make_model",
+    "read_items",
     "read_ratings",
+    "sample_items",
     "sample_ratings",
     "subtractive_clusters",
     "synthetic_ratings",

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import multicrit as mc
-from multicrit.data import datasets
+from multicrit.reading import datasets
 
 CONTENT = b"uid,ItemID,Rating,Food,Service,Ambience,Value\n1,61,1,1,1,1,1\n2,47,3,5,3,5,4\n1,61,4,5,5,4,5\n"
 CLEANED = "user,item,overall,food,service,ambience,value\n2,47,3.0,5.0,3.0,5.0,4.0\n1,61,4.0,5.0,5.0,4.0,5.0\n"

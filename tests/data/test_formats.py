@@ -16,8 +16,8 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 import multicrit as mc
-from multicrit.data.sources import unpack
-from multicrit.data.sources.text import MAX_LINE_BYTES
+from multicrit.reading.sources import unpack
+from multicrit.reading.sources.text import MAX_LINE_BYTES
 
 CSV = "user,item,overall,service\nJosé Muñoz,007,4.5,3\nNA,7,2,\nbob,9007199254740993,1,5\n"
 ROWS = [("José Muñoz", "007", 4.5, 3), ("NA", "7", 2, None), ("bob", "9007199254740993", 1, 5)]

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 import multicrit as mc
 from multicrit.data.diagnosis import describe_columns, find_hazards
 from multicrit.data.ids import Ids, id_text
-from multicrit.data.read import read_quietly, read_reviews, read_titles
 from multicrit.data.repeats import last_of_each_pair
+from multicrit.reading.read import read_quietly, read_reviews, read_titles
 
 TEXT = st.text("ab01 ,;|\t\n\"'\\é東=#.", max_size=10)
 ID = st.one_of(st.integers(0, 9).map(str), TEXT.filter(str.strip))

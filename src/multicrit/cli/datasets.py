@@ -14,7 +14,7 @@ def datasets(
     output: Output,
 ) -> None:
     """List the public data sets, or download one and print where its cleaned CSV is."""
-    from multicrit.data.datasets import cache_folder, find_dataset, load_dataset
+    from multicrit.reading.datasets import cache_folder, find_dataset, load_dataset
 
     if name is None:
         _list(output)
@@ -33,7 +33,7 @@ def datasets(
 def _list(output: Output) -> None:
     import polars as pl
 
-    from multicrit.data.datasets import DATASETS, cache_folder
+    from multicrit.reading.datasets import DATASETS, cache_folder
 
     folder = cache_folder()
     listed = pl.DataFrame(

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def inspect(file: RatingsFile, output: Output, reading: Reading) -> None:
     """Show what is read from a file: columns, scales, gaps, repeats, and what may harm results."""
     from multicrit.data.diagnosis import describe_columns, describe_size, find_hazards
-    from multicrit.data.read import read_quietly
+    from multicrit.reading.read import read_quietly
 
     output.spare(file)
     ratings = read_quietly(file, **reading.options())

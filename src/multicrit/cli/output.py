@@ -162,7 +162,7 @@ class Titles:
 
     @cached_property
     def by_id(self) -> dict[str, str]:
-        from multicrit.data.read import read_titles
+        from multicrit.reading.read import read_titles
 
         return read_titles(self.items) if self.items else {}
 

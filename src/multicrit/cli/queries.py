@@ -16,9 +16,9 @@ from multicrit.errors import MulticritError
 
 if TYPE_CHECKING:
     from multicrit.data.ratings import Reviews
-    from multicrit.data.reading.layout import Purpose
     from multicrit.explaining.explanation import Explanation
     from multicrit.models.model import Model
+    from multicrit.reading.layout import Purpose
 
 _NEWCOMER = "new user"
 _NEWCOMER_HINT = "For someone with no ratings, pass --new-user."

@@ -9,8 +9,8 @@ from multicrit.cli.common import notice
 
 if TYPE_CHECKING:
     from multicrit.data.ratings import Ratings, Reviews, Schema
-    from multicrit.data.reading.layout import Purpose
     from multicrit.models.model import Model
+    from multicrit.reading.layout import Purpose
 
 RatingsFile = Annotated[str, typer.Argument(metavar="FILE", help="A ratings file, or - for standard input.")]
 
@@ -45,7 +45,7 @@ class Reading:
 
     def read(self, path: str, like: Ratings | None = None) -> Ratings:
         """Read a ratings file, and say what was read. A test set is read `like` its training set."""
-        from multicrit.data.read import read_quietly
+        from multicrit.reading.read import read_quietly
 
         ratings = read_quietly(path, like=like, **(self if like is None else self.for_later_files()).options())
         notice("\n".join(ratings.notice()))
@@ -57,7 +57,7 @@ class Reading:
 
     def rows(self, path: str, schema: Schema, purpose: Purpose) -> Reviews:
         """Read a file for a fitted model, and say what was skipped."""
-        from multicrit.data.read import read_reviews
+        from multicrit.reading.read import read_reviews
 
         reviews = read_reviews(path, schema, purpose, **self.options())
         for note in reviews.notes:

@@ -11,8 +11,8 @@ from multicrit.errors import MulticritError
 
 if TYPE_CHECKING:
     from multicrit.data.ratings import Reviews
-    from multicrit.data.reading.layout import Purpose
     from multicrit.models.model import Model
+    from multicrit.reading.layout import Purpose
 
 Source = Annotated[str, typer.Argument(metavar="SOURCE", help="A model file, or a ratings file to fit on the spot.")]
 

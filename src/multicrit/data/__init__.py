@@ -1,1 +1,1 @@
-"""Ratings, ids and scales, and reading them from files and frames."""
+"""What is held: ratings with their times, the catalogue, ids, scales and the live table."""

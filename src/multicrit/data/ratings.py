@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from multicrit.data.cells import Spelling
+from multicrit.data.catalogue import Items
 from multicrit.data.ids import Ids
 from multicrit.data.report import Report
 from multicrit.data.scales import Scale, Tally, infer_scales, mean_rating
@@ -39,9 +39,10 @@ class Schema:
         """Float32 (2, columns): the lowest ratings, and the highest."""
         return np.array([(scale.low, scale.high) for scale in self.scales], np.float32).T
 
-    @cached_property
-    def spelling(self) -> Spelling:
-        return Spelling(self.reading.get("missing", ()), self.reading.get("levels", ()))
+    @property
+    def time_column(self) -> str:
+        """What frames call the reviews' times."""
+        return "timestamp" if "time" in self.criteria else "time"
 
     @cached_property
     def layouts(self) -> dict[Any, Any]:
@@ -83,8 +84,9 @@ class Ratings:
     """One review for each pair of a user and an item, in the order of the source.
 
     `user` and `item` are int32 codes into `users` and `items`. `values` is float32 (reviews, 1 + criteria), NaN where
-    blank, with higher always better. `time` is float64 and only its order matters. `library` names the frame
-    library that results come back in. `report` says how a source was read.
+    blank, with higher always better. `time` is float64 seconds since 1970 UTC, NaN where undated. `library` names the
+    frame library that results come back in. `report` says how a source was read. `catalogue` is what the source itself
+    says of its items.
     """
 
     schema: Schema
@@ -96,6 +98,7 @@ class Ratings:
     time: np.ndarray | None = None
     library: str = "polars"
     report: Report | None = None
+    catalogue: Items | None = None
 
     @property
     def criteria(self) -> tuple[str, ...]:
@@ -117,7 +120,7 @@ class Ratings:
         time = None if self.time is None else self.time[rows]
         rows = np.asarray(rows)
         values = self.values.compress(rows, axis=0) if rows.dtype == bool else self.values[rows]
-        return Ratings(self.schema, users, items, user, item, values, time, self.library)
+        return Ratings(self.schema, users, items, user, item, values, time, self.library, catalogue=self.catalogue)
 
     def rescaled(self) -> Ratings:
         """These reviews with scales inferred from them alone, as for a training set. Declared scales stay."""
@@ -133,19 +136,26 @@ class Ratings:
         return [size, *(self.report.lines() if self.report else ())]
 
     def to_polars(self) -> pl.DataFrame:
-        """Columns user, item, overall and one for each criterion, with null for a blank."""
+        """Columns user, item, overall, one for each criterion, and time if there are times; null where blank."""
         columns = {"user": self.users.series(self.user), "item": self.items.series(self.item)}
         for name, scale, values in zip(self.schema.columns, self.schema.scales, self.values.T, strict=True):
             columns[name] = pl.Series(scale.mirror(values), nan_to_null=True)
+        if self.time is not None:
+            columns[self.schema.time_column] = to_datetimes(self.time)
         return pl.DataFrame(columns)
+
+
+def to_datetimes(seconds: np.ndarray) -> pl.Series:
+    """Times as a column of UTC datetimes, null where undated."""
+    return pl.Series(np.round(seconds * 1e6)).cast(pl.Int64, strict=False).cast(pl.Datetime("us", "UTC"))
 
 
 @dataclass(frozen=True, eq=False)
 class Reviews:
     """Rows read for a fitted model: pairs, rows to complete, a history or an update. Nothing is merged or dropped.
 
-    Ids keep the source's type, and `user` is None where the source has no such column. `values` is as in `Ratings`,
-    in the model's columns. `library` is None for a file. `notes` say what was skipped.
+    Ids keep the source's type, and `user` is None where the source has no such column. `values` and `time` are as in
+    `Ratings`, in the model's columns. `library` is None for a file. `notes` say what was skipped.
     """
 
     user: pl.Series | None

@@ -7,7 +7,6 @@ from typing import Any
 
 from multicrit.data.diagnosis import twin_items
 from multicrit.data.frames import to_library
-from multicrit.data.read import read_ratings
 from multicrit.errors import MulticritError
 from multicrit.evaluation.candidates import DEFAULT_MODELS, Candidates, labelled
 from multicrit.evaluation.comparison import Comparison
@@ -16,6 +15,7 @@ from multicrit.evaluation.scoring import Scoring, Task
 from multicrit.evaluation.splits import Splitting
 from multicrit.evaluation.subsets import k_core, to_five_grades
 from multicrit.files import check_writable
+from multicrit.reading.read import read_ratings
 
 
 def evaluate(

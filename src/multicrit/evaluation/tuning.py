@@ -12,7 +12,6 @@ import polars as pl
 from multicrit.data.diagnosis import twin_items
 from multicrit.data.frames import to_library
 from multicrit.data.ratings import Ratings
-from multicrit.data.read import read_ratings
 from multicrit.errors import MulticritError, require, unknown
 from multicrit.evaluation.candidates import Candidate, as_model, meant_by, settings_of, with_settings
 from multicrit.evaluation.comparison import Comparison
@@ -23,6 +22,7 @@ from multicrit.evaluation.splits import Splitting
 from multicrit.models.model import Model
 from multicrit.models.registry import DEFAULT_MODEL
 from multicrit.progress import track
+from multicrit.reading.read import read_ratings
 
 Metric = Literal["rmse", "mae", "recall", "ndcg"]
 

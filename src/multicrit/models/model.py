@@ -13,7 +13,6 @@ from multicrit.data.frames import to_library
 from multicrit.data.ids import Ids, id_text
 from multicrit.data.item_features import ItemEncoder
 from multicrit.data.ratings import Reviews
-from multicrit.data.read import read_ratings, read_reviews
 from multicrit.data.table import Pairs, Table
 from multicrit.errors import MulticritError
 from multicrit.explaining.explanation import Explanation, explain_pair
@@ -26,6 +25,7 @@ from multicrit.parts import Seed, Settings
 from multicrit.persistence.file import write_file
 from multicrit.progress import step
 from multicrit.ranking import lists
+from multicrit.reading.read import read_ratings, read_reviews
 
 _ROWS_A_BATCH = 200_000
 

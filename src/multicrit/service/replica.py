@@ -9,9 +9,9 @@ import polars as pl
 
 from multicrit.data.ids import Ids
 from multicrit.data.ratings import Ratings, Reviews, Schema
-from multicrit.data.read import read_reviews
 from multicrit.models import updates
 from multicrit.models.model import Model
+from multicrit.reading.read import read_reviews
 from multicrit.service.answers import Answers
 from multicrit.service.store import Changes, Entry, Store
 

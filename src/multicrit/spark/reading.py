@@ -11,9 +11,9 @@ from pyspark.sql import DataFrame
 from multicrit.compute import Array
 from multicrit.data.ids import Ids
 from multicrit.data.ratings import Schema
-from multicrit.data.read import read_quietly, read_reviews
-from multicrit.data.sources.frames import read_frame
 from multicrit.errors import MulticritError
+from multicrit.reading.read import read_quietly, read_reviews
+from multicrit.reading.sources.frames import read_frame
 from multicrit.spark.batches import column, map_frames, no_rows
 
 _SAMPLE_ROWS = 20_000

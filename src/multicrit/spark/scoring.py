@@ -9,10 +9,10 @@ import polars as pl
 from pyspark import Broadcast
 from pyspark.sql import DataFrame, SparkSession
 
-from multicrit.data.options import Options
-from multicrit.data.reading.columns import find_roles
-from multicrit.data.sources.frames import read_frame
 from multicrit.models.model import Model
+from multicrit.reading.columns import find_roles
+from multicrit.reading.options import Options
+from multicrit.reading.sources.frames import read_frame
 from multicrit.spark.batches import column, map_frames, no_rows
 
 

@@ -5,12 +5,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from multicrit.data import names
-from multicrit.data.cells import Spelling
-from multicrit.data.options import Options, flag, is_none
 from multicrit.data.ratings import Schema
-from multicrit.data.reading.columns import Roles, find_roles
-from multicrit.data.sources.sheet import Sheet
+from multicrit.reading import names
+from multicrit.reading.cells import Spelling
+from multicrit.reading.columns import Roles, find_roles
+from multicrit.reading.options import Options, flag, is_none
+from multicrit.reading.sources.sheet import Sheet
 
 # A "test" is held-out reviews: like an update, but free to lie outside a scale that was inferred.
 # A "part" is some of the rows of a source: unrated ones are dropped, and times are read to order it among the rest.
@@ -32,11 +32,11 @@ def needed_roles(purpose: Purpose) -> tuple[str, ...]:
 def as_remembered(sheet: Sheet, schema: Schema, options: Options) -> Options:
     """The options, and for the rest the columns that the model's ratings had, where this sheet has them too."""
     reading = schema.reading
-    known: dict[str, Any] = {"time_format": options.time_format or reading.get("time_format")}
+    known: dict[str, Any] = {}
     if sheet.has_header or len(sheet.names) == len(reading.get("header", ())):
         for role, name in reading.get("columns", {}).items():
             found = [at for at, other in enumerate(sheet.names) if names.key(other) == names.key(name)]
-            if getattr(options, role) is None and (name == "none" or len(found) == 1):
+            if getattr(options, role) is None and (role != "time" if name == "none" else len(found) == 1):
                 known[role] = name
     if options.criterion is None and not {"criterion", "rating"} <= known.keys():
         known.pop("rating", None)
@@ -67,7 +67,7 @@ def match_columns(sheet: Sheet, schema: Schema, purpose: Purpose, options: Optio
     # A column that the ratings had, and that was left out then, takes no role now.
     old = [at for at in positions if names.key(sheet.names[at]) in seen]
     if purpose in ("pairs", "complete"):
-        options = replace(options, overall=options.overall or "none")
+        options = replace(options, overall=options.overall or "none", time="none")
     roles = find_roles(sheet, options, needed_roles(purpose), [*old, *(at for at in criteria if at is not None)])
     rated = [None if purpose == "complete" else roles.overall, *criteria]
     if purpose == "pairs":

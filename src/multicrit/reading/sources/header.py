@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence, Set
 from typing import NamedTuple
 
-from multicrit.data import names
+from multicrit.reading import names
 
 HEAD_ROWS = 100
 _NUMBER = re.compile(r"\s*[-+]?\d+([.,]\d+)?\s*")

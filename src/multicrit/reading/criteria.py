@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from multicrit.data import names
-from multicrit.data.cells import Numbers, Spelling
-from multicrit.data.options import Options, flag
-from multicrit.data.reading.columns import Roles, rating_column
 from multicrit.data.scales import Tally
-from multicrit.data.sources.sheet import Sheet, shown
 from multicrit.errors import MulticritError
+from multicrit.reading import names
+from multicrit.reading.cells import Numbers, Spelling
+from multicrit.reading.columns import Roles, rating_column
+from multicrit.reading.options import Options, flag
+from multicrit.reading.sources.sheet import Sheet, shown
 
 MAX_CRITERIA = 62  # sets of criteria are bit masks
 RESULT_COLUMNS = ("user", "item", "overall", "rank", "score", "basis", "median", "low", "high", "p_like", "title")

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from multicrit.data.cells import BARE_GRADES, Numbers, Spelling
-from multicrit.data.options import EVERY_COLUMN, Column, Options, flag
-from multicrit.data.reading.columns import Roles, rating_column
-from multicrit.data.reading.faults import Faults
 from multicrit.data.scales import LARGEST_RATING, Scale, Tally, find_step
-from multicrit.data.sources.sheet import Sheet, shown
 from multicrit.errors import MulticritError
+from multicrit.reading.cells import BARE_GRADES, Numbers, Spelling
+from multicrit.reading.columns import Roles, rating_column
+from multicrit.reading.faults import Faults
+from multicrit.reading.options import EVERY_COLUMN, Column, Options, flag
+from multicrit.reading.sources.sheet import Sheet, shown
 
 _TELLING_GRADES = 100
 _ROWS_A_BLOCK = 1 << 15

@@ -7,14 +7,14 @@ from typing import Any
 
 import polars as pl
 
-from multicrit.data.options import Options, flag
-from multicrit.data.sources.delimited import read_delimited
-from multicrit.data.sources.frames import read_frame, sheet_of
-from multicrit.data.sources.records import read_json
-from multicrit.data.sources.sheet import Sheet
-from multicrit.data.sources.text import check_lines, to_utf8
-from multicrit.data.sources.unpack import read_bytes
 from multicrit.errors import MulticritError
+from multicrit.reading.options import Options, flag
+from multicrit.reading.sources.delimited import read_delimited
+from multicrit.reading.sources.frames import read_frame, sheet_of
+from multicrit.reading.sources.records import read_json
+from multicrit.reading.sources.sheet import Sheet
+from multicrit.reading.sources.text import check_lines, to_utf8
+from multicrit.reading.sources.unpack import read_bytes
 
 _COLUMNAR: dict[bytes, Any] = {b"PAR1": pl.read_parquet, b"ARROW1": pl.read_ipc}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -37,7 +37,7 @@ def open_sheet(source: Any, options: Options, typed: bool = False) -> Sheet:
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
                 raise MulticritError(f"{name} is damaged or cut short ({error}). Copy it again.") from error
     if head.startswith(_WORKBOOKS):
-        from multicrit.data.sources.workbook import read_workbook
+        from multicrit.reading.sources.workbook import read_workbook
 
         return read_workbook(name, data[:], options)
     data, encoding = to_utf8(name, data, options.encoding)

@@ -37,6 +37,15 @@ _OTHER_DATES = _set("birth birthday dob join joined signup registered registrati
 _LABELS = _set("criterion criteria aspect attribute dimension facet")
 _TITLES = _set("title name label")
 
+_CODED = _set(
+    "brand chain brewery brewer maker manufacturer publisher author artist director owner host seller vendor store "
+    "city town district area state county postal plz place genre style cuisine department key no"
+)
+_SUMMARIES = _set(
+    "rating ratings score scores review reviews reviewers vote votes likes popularity rank ranking overall"
+)
+_STATISTICS = _set("avg average mean median count n num total stars")
+
 BARE_NOUN = 4  # the ranks of user and item from here on are names without "id"
 
 _NOT_RATINGS = {
@@ -143,6 +152,17 @@ def surest(role: str, names: Sequence[str], among: Sequence[int]) -> list[int]:
     """The positions that most surely have this role: none, one, or a tie."""
     ranks = {at: found for at in among if (found := rank(role, names[at])) is not None}
     return [at for at in ranks if ranks[at] == min(ranks.values())]
+
+
+def is_code(name: str) -> bool:
+    """Whether whole numbers under this name stand for things, such as breweries, and measure nothing."""
+    return not_a_rating(name) in ("an id", "a category") or not _CODED.isdisjoint(words(name)[-1:])
+
+
+def sums_up_ratings(name: str) -> bool:
+    """Whether the name is that of an item's mean rating, count of reviews, or the like."""
+    parts = set(words(name))
+    return not _SUMMARIES.isdisjoint(parts) or (parts != {"stars"} and parts <= _STATISTICS)
 
 
 def says_rating(name: str) -> bool:

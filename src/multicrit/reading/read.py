@@ -5,18 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 from multicrit.data.ids import Ids
-from multicrit.data.options import Options
 from multicrit.data.ratings import Ratings, Reviews, Schema
-from multicrit.data.reading.assemble import assemble
-from multicrit.data.reading.layout import Purpose
-from multicrit.data.reading.reviews import read_rows
-from multicrit.data.reading.titles import read_titles
 from multicrit.data.repeats import last_of_each_pair
 from multicrit.data.report import Report
-from multicrit.data.sources.opening import open_sheet
 from multicrit.errors import MulticritError
+from multicrit.reading.assemble import assemble
+from multicrit.reading.items import read_items, read_titles
+from multicrit.reading.layout import Purpose
+from multicrit.reading.options import Options
+from multicrit.reading.reviews import read_rows
+from multicrit.reading.sources.opening import open_sheet
 
-__all__ = ["read_quietly", "read_ratings", "read_reviews", "read_titles"]
+__all__ = ["read_items", "read_quietly", "read_ratings", "read_reviews", "read_titles"]
 
 
 def read_ratings(source: Any, *, like: Ratings | None = None, **options: Any) -> Ratings:

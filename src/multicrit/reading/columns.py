@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from multicrit.data import names
-from multicrit.data.cells import Spelling
-from multicrit.data.options import EVERY_COLUMN, Column, Options, flag, is_none
-from multicrit.data.sources.sheet import Sheet
 from multicrit.errors import MulticritError
+from multicrit.reading import names
+from multicrit.reading.cells import Spelling
+from multicrit.reading.options import EVERY_COLUMN, Column, Options, flag, is_none
+from multicrit.reading.sources.sheet import Sheet
 
 
 @dataclass

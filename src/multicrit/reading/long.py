@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from multicrit.data import names
 from multicrit.data.ids import id_texts
-from multicrit.data.options import Options, flag, is_none
-from multicrit.data.reading.columns import Roles, find_roles
-from multicrit.data.reading.criteria import MAX_CRITERIA
-from multicrit.data.reading.faults import Faults
-from multicrit.data.reading.times import read_times
 from multicrit.data.repeats import last_of_each_pair, pair_keys
-from multicrit.data.sources.sheet import Sheet
+from multicrit.reading import names
+from multicrit.reading.columns import Roles, find_roles
+from multicrit.reading.criteria import MAX_CRITERIA
+from multicrit.reading.faults import Faults
+from multicrit.reading.options import Options, flag, is_none
+from multicrit.reading.sources.sheet import Sheet
+from multicrit.reading.times import TimeStyle, read_times
 
 _SAMPLE_ROWS = 20_000
 
@@ -81,7 +81,7 @@ def _times(
 ) -> np.ndarray | None:
     if roles.time is None or len(last_of_each_pair(pair, code)) == len(rows):
         return None
-    return read_times(sheet, roles.time, options.time_format)[rows]
+    return read_times(sheet.columns[roles.time], TimeStyle(options.time_format)).checked(sheet, roles.time)[rows]
 
 
 def _long_columns(sheet: Sheet, options: Options) -> tuple[int, int] | None:

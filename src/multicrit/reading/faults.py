@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from multicrit.data.ids import Ids, id_texts
-from multicrit.data.options import flag
 from multicrit.data.scales import Scale
-from multicrit.data.sources.sheet import Sheet, shown
 from multicrit.errors import MulticritError
+from multicrit.reading.options import flag
+from multicrit.reading.sources.sheet import Sheet, shown
 
 _EXACT_FLOATS: dict[type, int] = {pl.Float32: 2**24, pl.Float64: 2**53}
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from multicrit.data import names
-from multicrit.data.sources.records import column_of, read_records
-from multicrit.data.sources.sheet import Sheet, check_width
 from multicrit.errors import MulticritError
+from multicrit.reading import names
+from multicrit.reading.sources.records import column_of, read_records
+from multicrit.reading.sources.sheet import Sheet, check_width
 
 _SOURCE = "The data"
 

@@ -6,21 +6,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from multicrit.data.cells import Spelling
 from multicrit.data.ids import written_from_floats
-from multicrit.data.options import Options, flag
 from multicrit.data.ratings import Ratings, Reviews, Schema
-from multicrit.data.reading.columns import Roles
-from multicrit.data.reading.faults import Faults
-from multicrit.data.reading.layout import Purpose, as_remembered, check_strangers, match_columns, needed_roles
-from multicrit.data.reading.long import widen
-from multicrit.data.reading.plain_dicts import read_plain_dicts
-from multicrit.data.reading.times import read_times
-from multicrit.data.repeats import superseded
 from multicrit.data.scales import Scale, mean_rating
-from multicrit.data.sources.opening import open_sheet
-from multicrit.data.sources.sheet import Sheet
 from multicrit.errors import MulticritError
+from multicrit.reading.cells import Spelling
+from multicrit.reading.faults import Faults
+from multicrit.reading.layout import Purpose, as_remembered, check_strangers, match_columns, needed_roles
+from multicrit.reading.long import widen
+from multicrit.reading.options import Options, flag
+from multicrit.reading.plain_dicts import read_plain_dicts
+from multicrit.reading.sources.opening import open_sheet
+from multicrit.reading.sources.sheet import Sheet
+from multicrit.reading.times import TimeStyle, read_times
 
 _FEW_ROWS = 64
 _NO_OPTIONS = Options()
@@ -80,10 +78,8 @@ def _from_sheet(source: Any, schema: Schema, purpose: Purpose, options: Options)
         sheet, options = widen(sheet, options, needed_roles(purpose))
         options = as_remembered(sheet, schema, options)
     layout = match_columns(sheet, schema, purpose, options)
-    spelling = schema.spelling
-    if options.missing or options.levels:
-        missing = [*schema.reading.get("missing", ()), *options.missing]
-        spelling = Spelling(missing, options.levels or schema.reading.get("levels", ()))
+    missing = [*schema.reading.get("missing", ()), *options.missing]
+    spelling = Spelling(missing, options.levels or schema.reading.get("levels", ()))
     unrated = None
     if purpose in ("part", "test"):
         blank = [np.isnan(spelling.read(sheet.columns[at]).values) for at in layout.rated if at is not None]
@@ -106,7 +102,7 @@ def _from_sheet(source: Any, schema: Schema, purpose: Purpose, options: Options)
         rows = faults.good_rows()
         sheet, values, item = sheet.take(rows), values[rows], item.gather(rows)
         user = None if user is None else user.gather(rows)
-    return Reviews(user, item, values, _times(sheet, layout.roles, purpose, options), sheet.library, notes)
+    return Reviews(user, item, values, _times(sheet, layout.roles.time, schema, options), sheet.library, notes)
 
 
 def _ids(faults: Faults, at: int, side: str, schema: Schema) -> pl.Series:
@@ -134,13 +130,9 @@ def _read_column(faults: Faults, at: int, schema: Schema, column: int, purpose: 
     return scale.mirror(values)
 
 
-def _times(sheet: Sheet, roles: Roles, purpose: Purpose, options: Options) -> np.ndarray | None:
-    """Times matter only among the reviews of one pair."""
-    if roles.time is not None and purpose == "part":
-        return read_times(sheet, roles.time, options.time_format)
-    if roles.time is None or purpose in ("pairs", "complete") or len(sheet) < 2:
+def _times(sheet: Sheet, at: int | None, schema: Schema, options: Options) -> np.ndarray | None:
+    if at is None:
         return None
-    (_, user), (_, item) = Faults(sheet, skip=False).coded_ids(roles.user, roles.item)
-    if not len(superseded(user, item)):
-        return None
-    return read_times(sheet, roles.time, options.time_format)
+    style = TimeStyle.of(schema.reading)
+    style = style._replace(time_format=options.time_format or style.time_format)
+    return read_times(sheet.columns[at], style).checked(sheet, at)

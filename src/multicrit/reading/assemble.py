@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from multicrit.data import names
-from multicrit.data.cells import BARE_GRADES, Spelling
 from multicrit.data.ids import Ids, written_from_floats
-from multicrit.data.options import Options, flag, is_none
 from multicrit.data.ratings import Ratings, Schema
-from multicrit.data.reading.columns import Roles, find_roles
-from multicrit.data.reading.criteria import choose_criteria, result_names
-from multicrit.data.reading.faults import Faults
-from multicrit.data.reading.long import splits_pairs, widen
-from multicrit.data.reading.rating_columns import RatingColumns
-from multicrit.data.reading.times import read_times
-from multicrit.data.repeats import superseded
+from multicrit.data.repeats import pair_keys, superseded
 from multicrit.data.report import Report
-from multicrit.data.sources.sheet import Sheet
 from multicrit.errors import MulticritError
+from multicrit.reading import names
+from multicrit.reading.cells import BARE_GRADES, Spelling
+from multicrit.reading.columns import Roles, find_roles
+from multicrit.reading.criteria import choose_criteria, result_names
+from multicrit.reading.faults import Faults
+from multicrit.reading.long import splits_pairs, widen
+from multicrit.reading.options import Options, flag, is_none
+from multicrit.reading.rating_columns import RatingColumns
+from multicrit.reading.sources.sheet import Sheet
+from multicrit.reading.times import TimeStyle, read_times
 
 _ROWS_A_BLOCK = 1 << 15
 
@@ -49,7 +49,10 @@ def assemble(sheet: Sheet, options: Options) -> Ratings:
         raise MulticritError(f"{sheet.source} has no row left. {' '.join(faults.notes())}")
 
     rows = faults.good_rows() if faults.dropped.any() else slice(None)
-    time, replaced = _times_and_repeats(sheet, roles, options, user[rows], item[rows], rows, report)
+    time, style = _times(
+        sheet if isinstance(rows, slice) else sheet.take(rows), roles, options, user[rows], item[rows], report
+    )
+    replaced = superseded(user[rows], item[rows], time)
     _check_not_long(sheet, roles, options, len(replaced), criteria)
     if len(replaced):
         time = None if time is None else np.delete(time, replaced)
@@ -58,7 +61,7 @@ def assemble(sheet: Sheet, options: Options) -> Ratings:
         repeats = np.bincount(user[replaced])
         report.busiest = users.labels[int(repeats.argmax())], int(repeats.max())
 
-    reading = _how_it_was_read(sheet, roles, options, criteria, {"user": users, "item": items})
+    reading = _how_it_was_read(sheet, roles, options, criteria, {"user": users, "item": items}) | style._asdict()
     reading["inferred"] = [
         name for name, known in zip(("overall", *called), rated.are_declared(), strict=True) if not known
     ]
@@ -91,22 +94,28 @@ def _compact(array: np.ndarray, keep: np.ndarray) -> np.ndarray:
     return array[:length]
 
 
-def _times_and_repeats(
-    sheet: Sheet, roles: Roles, options: Options, user: np.ndarray, item: np.ndarray, rows: Any, report: Report
-) -> tuple[np.ndarray | None, np.ndarray]:
-    """Of the `rows`. A time column that was not asked for, and that no repeated pair needs, may be unreadable."""
+def _times(
+    sheet: Sheet, roles: Roles, options: Options, user: np.ndarray, item: np.ndarray, report: Report
+) -> tuple[np.ndarray | None, TimeStyle]:
+    """A time column that was not asked for, and that no repeated pair needs, refuses nothing."""
     if roles.time is None:
-        return None, superseded(user, item)
-    try:
-        time = read_times(sheet if isinstance(rows, slice) else sheet.take(rows), roles.time, options.time_format)
-    except MulticritError as error:
-        if options.time is not None or options.time_format or len(replaced := superseded(user, item)):
-            raise
-        report.left.append((sheet.names[roles.time], "a date"))
-        report.notes.append(f"Times are not used. {error}")
-        roles.time = None
-        return None, replaced
-    return time, superseded(user, item, time)
+        return None, TimeStyle()
+    times = read_times(sheet.columns[roles.time], TimeStyle(options.time_format))
+    if not (problem := times.problem(sheet, roles.time)):
+        return times.seconds, times.style
+    bad = np.isinf(times.seconds)
+    if not options.skip_bad_rows or times.unclear is not None:
+        pairs = pair_keys(user, item)
+        needed = np.isin(pairs[bad if times.unclear is None else slice(None)], pairs[superseded(user, item)]).any()
+        if needed or options.time is not None or options.time_format:
+            times.checked(sheet, roles.time)
+    if times.unclear is None:
+        report.notes.append(f"{bad.sum():,} review(s) count as undated, such as {problem}.")
+        return np.where(bad, np.nan, times.seconds), times.style
+    report.left.append((sheet.names[roles.time], "a date"))
+    report.notes.append(f"Times are not used; {problem}. To use them, pass {flag('time_format')}, as in %d/%m/%Y.")
+    roles.time = None
+    return None, TimeStyle()
 
 
 def _check_not_long(sheet: Sheet, roles: Roles, options: Options, repeats: int, criteria: list[int]) -> None:
@@ -137,6 +146,5 @@ def _how_it_was_read(
         "header": [name for name in sheet.names if names.words(name)],
         "missing": list(options.missing),
         "levels": list(options.levels),
-        "time_format": options.time_format,
         "whole_ids": [side for side, one in ids.items() if not one.labels.str.contains(".", literal=True).any()],
     }

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from multicrit.data import names
 from multicrit.data.scales import LARGEST_RATING
 from multicrit.errors import MulticritError, unknown
+from multicrit.reading import names
 
 Column = str | int  # a name, or a position from 1
 
 EVERY_COLUMN = "*"
 _NUMBER = r"[-+]?\d+(?:\.\d+)?"
 _RANGE = re.compile(rf"\s*({_NUMBER})\s*(?:-|–|\.\.|:|to)\s*({_NUMBER})\s*")
-_COLUMN_OPTIONS = ("user", "item", "overall", "time", "criterion", "rating")
+_COLUMN_OPTIONS = ("user", "item", "overall", "time", "criterion", "rating", "title")
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Options:
     time: Column | None = None
     criterion: Column | None = None
     rating: Column | None = None
+    title: Column | None = None  # in a table of items
     missing: tuple[str, ...] = ()
     scale: tuple[tuple[Column, float, float], ...] = ()
     levels: tuple[str, ...] = ()

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from multicrit.data import names
-from multicrit.data.options import Column
 from multicrit.errors import MulticritError
+from multicrit.reading import names
+from multicrit.reading.options import Column
 
 MAX_COLUMNS = 4096
 _COLUMNS_SHOWN = 30

@@ -10,13 +10,14 @@ import numpy as np
 import polars as pl
 
 from multicrit.data.ids import id_text
-from multicrit.data.sources.sheet import Sheet, check_width, without_empty_rows
 from multicrit.errors import MulticritError
+from multicrit.reading.sources.sheet import Sheet, check_width, without_empty_rows
 
 
 def column_of(values: Sequence[Any]) -> pl.Series:
     """Python values as integers or as floats if they all are, and otherwise as text."""
-    values = [value.item() if isinstance(value, np.number | np.bool_) else value for value in values]
+    values = [value.tolist() if isinstance(value, np.number | np.bool_ | np.ndarray) else value for value in values]
+    values = [list(value) if isinstance(value, tuple | set) else value for value in values]
     values = [None if isinstance(value, float) and value != value else value for value in values]
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {bool}:

@@ -8,9 +8,9 @@ from pathlib import Path
 import polars as pl
 
 from multicrit.data.ratings import Ratings
-from multicrit.data.read import read_quietly
 from multicrit.errors import MulticritError, unknown
 from multicrit.progress import track
+from multicrit.reading.read import read_quietly
 
 _REGISTRY = Path(__file__).with_name("registry.txt")
 _NO_LICENCE = "No licence is known. Ask its publishers before any use beyond research, and do not pass it on."

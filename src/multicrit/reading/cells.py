@@ -10,16 +10,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from multicrit.data.options import flag
 from multicrit.data.scales import USUAL_TOPS, Tally
 from multicrit.errors import MulticritError
+from multicrit.reading.options import flag
 
 GRADES = ("f", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a", "a+")
 BARE_GRADES = ("f", "d", "c", "b", "a")
 UNREADABLE = math.inf
-_BLANKS = frozenset(
-    ("", "n/a", "na", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "none", "-", "--", "?", "not rated")
-)
+BLANKS = frozenset(("", "n/a", "na", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "none", "-", "--", "?", "not rated"))
 _NUMBER = r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?"
 _RATING = re.compile(rf"({_NUMBER})(?: ?(?:/|out of|of) ?([1-9][0-9]{{0,3}}))? ?(?:stars?|points?|%)?")
 _DASHES = str.maketrans("−–—", "---")
@@ -53,7 +51,7 @@ class Spelling:
         if levels and (len(self.levels) != len(levels) or len(levels) < 2 or any(map(_RATING.fullmatch, self.levels))):
             raise MulticritError(f"{flag('levels')} takes two or more different words, from worst to best.")
         marks = set(map(_plain, missing))
-        self.blanks = (_BLANKS - self.levels.keys()) | marks
+        self.blanks = (BLANKS - self.levels.keys()) | marks
         self.blank_numbers = [_number(mark) for mark in marks if re.fullmatch(_NUMBER, mark)]
 
     def read(self, column: pl.Series, out_of: float | None = None) -> Numbers:

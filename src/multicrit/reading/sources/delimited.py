@@ -10,13 +10,13 @@ from typing import Any
 
 import polars as pl
 
-from multicrit.data import names
-from multicrit.data.options import Options, flag
-from multicrit.data.sources.header import HEAD_ROWS, Start, find_start
-from multicrit.data.sources.sheet import Sheet, check_width, without_empty_rows
-from multicrit.data.sources.text import MAX_LINE_BYTES
-from multicrit.data.sources.unpack import Content, Mapped
 from multicrit.errors import MulticritError
+from multicrit.reading import names
+from multicrit.reading.options import Options, flag
+from multicrit.reading.sources.header import HEAD_ROWS, Start, find_start
+from multicrit.reading.sources.sheet import Sheet, check_width, without_empty_rows
+from multicrit.reading.sources.text import MAX_LINE_BYTES
+from multicrit.reading.sources.unpack import Content, Mapped
 
 _SEPARATORS = ",;\t|"
 _SNIFFED_BYTES = 1 << 14

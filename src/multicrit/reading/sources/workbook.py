@@ -3,10 +3,10 @@
 import fastexcel
 import polars as pl
 
-from multicrit.data.options import Options, flag
-from multicrit.data.sources.header import HEAD_ROWS, find_start, roles_named
-from multicrit.data.sources.sheet import Sheet, check_width, without_empty_rows
 from multicrit.errors import MulticritError, unknown
+from multicrit.reading.options import Options, flag
+from multicrit.reading.sources.header import HEAD_ROWS, find_start, roles_named
+from multicrit.reading.sources.sheet import Sheet, check_width, without_empty_rows
 
 
 def read_workbook(source: str, data: bytes, options: Options) -> Sheet:

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from multicrit.data.options import Options
 from multicrit.data.ratings import Reviews, Schema
-from multicrit.data.reading.layout import Layout, Purpose, as_remembered, match_columns
-from multicrit.data.sources.sheet import Sheet
 from multicrit.errors import MulticritError
+from multicrit.reading.cells import Spelling
+from multicrit.reading.layout import Layout, Purpose, as_remembered, match_columns
+from multicrit.reading.options import Options
+from multicrit.reading.sources.sheet import Sheet
+from multicrit.reading.times import one_time
 
 _REMEMBERED_LAYOUTS = 256
 
@@ -24,12 +26,16 @@ def read_plain_dicts(rows: list[Any], schema: Schema, purpose: Purpose) -> Revie
             schema.layouts.clear()
         schema.layouts[keys, purpose] = _plain_layout(keys, schema, purpose)
     layout = schema.layouts.get((keys, purpose))
-    if layout is None or (layout.roles.time is not None and len(rows) > 1 and purpose != "pairs"):
+    if layout is None:
+        return None
+    times = [] if layout.roles.time is None else [one_time(row[keys[layout.roles.time]]) for row in rows]
+    if None in times or (times and schema.reading.get("time_format")):
         return None
     user, item = (None if at is None else _plain_ids(rows, keys[at]) for at in (layout.roles.user, layout.roles.item))
     if item is None or (user is None and layout.roles.user is not None):
         return None
-    marks, values = schema.spelling.blank_numbers, []
+    marks, values = schema.reading.get("missing"), []
+    marks = Spelling(marks).blank_numbers if marks else ()
     for row in rows:
         cells = [None if at is None else row[keys[at]] for at in layout.rated]
         cells = [None if type(cell) is float and cell != cell else cell for cell in cells]  # pandas' blank is NaN
@@ -41,7 +47,7 @@ def read_plain_dicts(rows: list[Any], schema: Schema, purpose: Purpose) -> Revie
             ):
                 return None
             values.append(np.nan if cell is None else scale.mirror(cell))
-    return Reviews(user, item, np.array(values, np.float32).reshape(len(rows), -1))
+    return Reviews(user, item, np.array(values, np.float32).reshape(len(rows), -1), np.array(times) if times else None)
 
 
 def _plain_layout(keys: tuple[Any, ...], schema: Schema, purpose: Purpose) -> Layout | None:

@@ -3,9 +3,9 @@
 import codecs
 import re
 
-from multicrit.data.options import flag
-from multicrit.data.sources.unpack import Content
 from multicrit.errors import MulticritError
+from multicrit.reading.options import flag
+from multicrit.reading.sources.unpack import Content
 
 MAX_LINE_BYTES = 1 << 20
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")

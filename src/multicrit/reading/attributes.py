@@ -1,0 +1,138 @@
+"""From the cells of a column to an attribute of items: categories, numbers or tags."""
+
+import ast
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from multicrit.data.catalogue import Attribute, Items
+from multicrit.data.ids import id_text, id_texts
+from multicrit.data.ratings import Ratings
+from multicrit.reading import names
+from multicrit.reading.cells import BLANKS
+
+_CURRENCY = r"[\p{Sc}%\s'’]|^(?:US|USD|EUR|GBP)|(?:USD|EUR|GBP)$"
+_GROUPED = r"^[-+]?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?$"
+_LIST = r"^(?:\[\s*(?:['\"\d].*)?\])$"
+_TAG_NAMES = frozenset(("tags", "genres", "categories", "amenities", "facilities", "cuisines", "keywords", "features"))
+_FEWEST_ITEMS = 20
+
+
+def cell_texts(column: pl.Series, missing: Sequence[str] = ()) -> pl.Series:
+    """Tidy text, null where blank. A list's parts are joined by bars."""
+    if isinstance(column.dtype, pl.List | pl.Array):
+        column = pl.Series([None if parts is None else _joined(parts) for parts in column.to_list()], dtype=pl.String)
+    elif column.dtype == pl.Boolean:
+        column = column.cast(pl.String)
+    texts = id_texts(column).str.replace_all(r"\s+", " ")
+    # "None" is a real value of parking, and NA among other codes is Namibia.
+    blanks = BLANKS - {"none", "not rated"} - ({"na"} if texts.str.contains("^[A-Z]{2}$").all() else set())
+    marks = [*blanks, *(id_text(mark).lower() for mark in missing)]
+    return texts.set(texts.str.to_lowercase().is_in(marks).fill_null(False), None)
+
+
+def _joined(parts: Sequence[object]) -> str:
+    return "|".join(id_text(part) for part in parts if part is not None)
+
+
+def kind_of(name: str, column: pl.Series, texts: pl.Series) -> Attribute:
+    """The attribute that a column is, by its type, its name and its `cell_texts`."""
+    given = texts.drop_nulls()
+    listed = given.str.contains(r"\S\|\S").any() or given.str.contains(_LIST).all()
+    if column.dtype.is_nested() or listed or (_is_named_tags(name) and given.str.contains("[,;|]").any()):
+        return Attribute(name, "tags")
+    numbers = read_amounts(given).drop_nulls()
+    amounts = numbers.filter(numbers.is_finite())
+    is_code = (amounts % 1 == 0).all() and (names.is_code(name) or given.str.contains(r"^0\d+$").any())
+    if is_code or len(amounts) < 0.8 * max(len(numbers), 1) or column.dtype in (pl.Categorical, pl.Enum):
+        return Attribute(name, "category")
+    return Attribute(name, "number", learnt=not names.sums_up_ratings(name))
+
+
+def _is_named_tags(name: str) -> bool:
+    return not _TAG_NAMES.isdisjoint(names.words(name))
+
+
+def read_attribute(attribute: Attribute, texts: pl.Series) -> pl.Series:
+    """A number that cannot be read is infinite."""
+    if attribute.kind == "number":
+        return read_amounts(texts)
+    if attribute.kind == "category":
+        return texts.str.replace(r"^(\d+)\.0$", "$1") if texts.str.contains(r"^\d+\.0$").all() else texts
+    lists = {text: _listed(text) for text in texts.filter(texts.str.contains(_LIST)).unique()}
+    if _is_named_tags(attribute.name) and not lists and not texts.str.contains("|", literal=True).any():
+        texts = texts.str.replace_all(";" if texts.str.contains(";").any() else ",", "|")
+    tag = pl.element().str.strip_chars()
+    tags = texts.replace(lists).str.split("|").list.eval(tag.filter(tag != "")).list.unique(maintain_order=True)
+    return pl.select(pl.when(tags.list.len() > 0).then(tags)).to_series()
+
+
+def _listed(text: str) -> str:
+    """A list as Python and JSON write it."""
+    try:
+        return _joined(ast.literal_eval(text))
+    except ValueError, TypeError, SyntaxError, RecursionError, MemoryError:
+        return text
+
+
+def read_amounts(texts: pl.Series) -> pl.Series:
+    """Numbers such as $1,204.50 and 1.204,5 €. A comma is a decimal point unless every one groups thousands."""
+    plain = texts.str.replace_all(_CURRENCY, "").str.replace("−", "-")
+    if plain.filter(plain.str.contains(",")).str.contains(_GROUPED).all():
+        plain = plain.str.replace_all(",", "")
+    else:
+        plain = plain.str.replace_all(r"\.(\d{3})\b", "$1").str.replace(",", ".")
+    numbers = plain.cast(pl.Float64, strict=False)
+    blank = texts.str.to_lowercase().is_in(list(BLANKS)).fill_null(True)
+    return numbers.fill_null(math.inf).set(blank, None)
+
+
+def mark_summaries(items: Items, ratings: Ratings) -> Items:
+    """The items, where a number that repeats their real mean ratings or counts of reviews is not to be learnt from."""
+    code = ratings.items.codes(items.frame["item"])
+    suspects = [one for one in items.attributes if one.kind == "number" and one.learnt]
+    if not suspects or np.count_nonzero(code >= 0) < _FEWEST_ITEMS:
+        return items
+    frame, code = items.frame.filter(code >= 0), code[code >= 0]
+    counts, means = np.bincount(ratings.item)[code], []
+    for scale, values in zip(ratings.schema.scales, ratings.values.T, strict=True):
+        given = np.bincount(ratings.item, ~np.isnan(values))
+        means.append(
+            scale.mirror(np.bincount(ratings.item, np.nan_to_num(values)) / np.where(given, given, np.nan))[code]
+        )
+    found = [one.name for one in suspects if _sums_up(frame[one.name].to_numpy(), counts, means)]
+    return replace(
+        items,
+        attributes=tuple(replace(one, learnt=False) if one.name in found else one for one in items.attributes),
+        notes=(*items.notes, *map(summary_note, found)),
+    )
+
+
+def summary_note(name: str) -> str:
+    return f"{name!r} sums up the ratings, so it can filter but is not learnt from."
+
+
+def _sums_up(numbers: np.ndarray, counts: np.ndarray, means: list[np.ndarray]) -> bool:
+    """A price may well go with the mean rating. A summary is close to it in value, or ranks the items just as it does.
+
+    Only the better-known half of the items is compared, since the mean of a review or two is mostly noise.
+    """
+    if (np.nan_to_num(numbers) % 1 == 0).all() and _rank_agreement(numbers, counts) > 0.9:
+        return True
+    known = counts >= np.median(counts)
+    for mean in means:
+        agreement = _rank_agreement(numbers[known], mean[known])
+        if agreement > 0.97 or (
+            agreement > 0.7 and np.nanmean(np.abs(numbers - mean)[known]) < 0.6 * np.nanstd(mean[known])
+        ):
+            return True
+    return False
+
+
+def _rank_agreement(first: np.ndarray, second: np.ndarray) -> float:
+    both = pl.DataFrame({"first": first, "second": second}).drop_nans()
+    agreement = both.select(pl.corr("first", "second", method="spearman").fill_nan(0)).item()
+    return abs(agreement) if len(both) >= _FEWEST_ITEMS // 2 else 0
