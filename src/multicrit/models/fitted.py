@@ -14,6 +14,7 @@ from multicrit.data.ratings import Reviews, Schema
 from multicrit.data.repeats import last_of_each_pair
 from multicrit.data.table import Pairs, Profiles, Table, group
 from multicrit.errors import MulticritError
+from multicrit.models.ledger import Ledger
 from multicrit.models.method import Method, has_reviews
 from multicrit.predictors.base import Estimate
 
@@ -39,6 +40,7 @@ class Fitted:
     library: str = "polars"
     catalogue: Catalogue = field(default_factory=Catalogue)
     encoder: ItemEncoder = field(default_factory=lambda: ItemEncoder([]))
+    ledger: Ledger = field(default_factory=Ledger)
 
     def __post_init__(self) -> None:
         self.catalogue = self.catalogue.lengthened(len(self.items))

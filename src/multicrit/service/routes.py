@@ -1,4 +1,4 @@
-"""The routes that read. Ids travel in the query or the body, never in the path, where a slash or ".." would change the route."""
+"""The routes that read. Ids go in the query or the body, since in the path a slash or ".." would change the route."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any
