@@ -7,19 +7,19 @@ up. When the last mode is short and dense, as the criteria of a review are, pass
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from multicrit.algorithms.distinct import distinct_rows
+from multicrit.algorithms.subspace import leading_eigenpairs, subspace_iteration
 from multicrit.compute import Floats, kernel
 from multicrit.errors import MulticritError
 
 Indices = NDArray[np.int64]
 
-EXACT_SIZE = 128  # modes up to this long are solved exactly, longer ones by subspace iteration
-OVERSAMPLING = 8
 CHUNK_CELLS = 1 << 18  # products of factor rows are formed this many numbers at a time
 
 
@@ -77,7 +77,7 @@ def hosvd(
         for mode in range(index.shape[1])
     ]
     if len(factors) < len(shape):
-        factors.append(_leading_eigenvectors(fibres.T @ fibres, ranks[-1]))
+        factors.append(leading_eigenpairs(fibres.T @ fibres, ranks[-1])[1])
     core = factors[0].T @ _project(factors, 0, index, fibres, shape[0])
     return Tucker(core.reshape([factor.shape[1] for factor in factors]), factors)
 
@@ -91,21 +91,8 @@ def _sparse_factor(
     order = np.argsort(columns, kind="stable")
     starts = np.concatenate([[0], np.cumsum(np.bincount(columns))])
     rows, fibres = index[order, mode], fibres[order]
-
-    if size <= max(EXACT_SIZE, rank + OVERSAMPLING):
-        basis = np.eye(size)
-    else:
-        basis = random.standard_normal((size, rank + OVERSAMPLING))
-        for _ in range(iterations - 1):
-            basis = _whitened(_gram_times(starts, rows, fibres, basis))
-        basis = np.ascontiguousarray(np.linalg.qr(_gram_times(starts, rows, fibres, basis)).Q)
-    return basis @ _leading_eigenvectors(basis.T @ _gram_times(starts, rows, fibres, basis), rank)
-
-
-def _whitened(basis: Floats) -> Floats:
-    """Nearly orthonormal columns with the same span: enough between rounds, at a tenth of the cost of QR."""
-    squares, axes = np.linalg.eigh(basis.T @ basis)
-    return basis @ (axes / np.sqrt(np.maximum(squares, 1e-14 * squares[-1] or 1)))
+    gram_times = partial(_gram_times, starts, rows, fibres)
+    return subspace_iteration(gram_times, size, rank, random, rounds=iterations)[1]
 
 
 @kernel
@@ -132,10 +119,6 @@ def _gram_times(starts: Indices, rows: Indices, fibres: Floats, basis: Floats) -
                 for column in range(width):
                     target[column] += value * inner[layer, column]
     return product
-
-
-def _leading_eigenvectors(gram: Floats, rank: int) -> Floats:
-    return np.ascontiguousarray(np.linalg.eigh(gram).eigenvectors[:, ::-1][:, :rank])
 
 
 def _project(factors: Sequence[Floats], mode: int, index: Indices, fibres: Floats, count: int) -> Floats:
