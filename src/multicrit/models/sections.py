@@ -15,6 +15,7 @@ from multicrit.data.ids import Ids
 from multicrit.data.ratings import Schema
 from multicrit.data.table import Table, packed_rows
 from multicrit.models.fitted import Fitted
+from multicrit.models.ledger import Ledger
 from multicrit.models.method import Method
 from multicrit.persistence.file import Sections
 
@@ -31,6 +32,7 @@ def to_sections(fitted: Fitted) -> Sections:
         "item_count": table.item_count,
         "reviews": _reviews(table) if table.holds_reviews else None,
         "seen": None if table.seen is None else table.seen.other[table.seen.entries()[1]],
+        "ledger": fitted.ledger.to_arrays(),
     }
 
 
@@ -50,7 +52,8 @@ def from_sections(sections: Sections) -> Fitted:
         table = Table(rows, len(items), schema.scales)
     else:
         table = Table.of_counts(sections["user_count"], sections["item_count"], schema.scales, sections["seen"])
-    return Fitted(schema, users, items, table, sections["method"], sections["library"])
+    ledger = Ledger.from_arrays(sections["ledger"]) if "ledger" in sections else Ledger()
+    return Fitted(schema, users, items, table, sections["method"], sections["library"], ledger=ledger)
 
 
 def _consistent(sections: Sections, schema: Schema, users: Ids, items: Ids) -> Iterator[bool]:
