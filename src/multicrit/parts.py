@@ -15,10 +15,10 @@ from multicrit.errors import MulticritError
 CUSTOM = "custom:"  # begins the tags of classes from outside multicrit
 
 # Types for settings, with the range that each allows.
-Count = Annotated[int, 1, 1_000_000]
-Seed = Annotated[int, 0, 2**32 - 1]
-Amount = Annotated[float, 0, 1e12]
-Share = Annotated[float, 0, 1]
+type Count = Annotated[int, 1, 1_000_000]
+type Seed = Annotated[int, 0, 2**32 - 1]
+type Amount = Annotated[float, 0, 1e12]
+type Share = Annotated[float, 0, 1]
 
 
 class Names(NamedTuple):
