@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PEER_PYTHON ?= python3.14
 BIN := .venv/bin
 
 .PHONY: demo test test-all lint peers bench system-packages
@@ -9,8 +10,8 @@ demo: .venv/.core
 test: .venv/.dev
 	$(BIN)/pytest -n auto --dist loadfile
 
-# Also the tests that need PostgreSQL, Chromium, Java or a fresh install.
-test-all: test .venv/.dev-all system-packages
+# Also the tests that need PostgreSQL, Chromium, Java, the peers or a fresh install.
+test-all: test .venv/.dev-all peers system-packages
 	$(BIN)/pytest -m system
 
 lint: .venv/.dev
@@ -23,6 +24,7 @@ lint: .venv/.dev
 bench: .venv/.dev-all peers
 	$(BIN)/python benchmarks/run.py $(ONLY)
 
+# Other libraries, as oracles and for benchmarks. Surprise and implicit have no wheels for Python 3.15.
 peers: .venv-peers/.installed
 
 $(BIN)/python:
@@ -38,7 +40,7 @@ $(BIN)/python:
 	@touch $@ .venv/.core
 
 .venv-peers/.installed: benchmarks/requirements-peers.txt
-	$(PYTHON) -m venv .venv-peers
+	$(PEER_PYTHON) -m venv --clear .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement $<
 	@touch $@
 

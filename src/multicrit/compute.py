@@ -5,24 +5,21 @@ compiles several times more slowly, and its default thread pool aborts when two 
 """
 
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+lazy from threadpoolctl import threadpool_limits
 
 from multicrit.progress import track
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
-F = TypeVar("F", bound=Callable[..., Any])
-T = TypeVar("T")
-Job = TypeVar("Job")
 
 _worker = threading.local()
 
@@ -30,7 +27,7 @@ _worker = threading.local()
 @overload
 def kernel[F: Callable[..., Any]](function: F, /) -> F: ...
 @overload
-def kernel(**options: Any) -> Callable[[F], F]: ...
+def kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]: ...
 def kernel(function: Any = None, /, **options: Any) -> Any:
     """Compile with Numba on first use, cached on disk. Options, such as `fastmath`, go to `numba.njit`."""
     if function is None:
@@ -58,8 +55,6 @@ class _BlasLimit:
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Keep BLAS serial: its threads would compete with ours, and their number changes the last bits of a sum."""
-    from threadpoolctl import threadpool_limits
-
     with _BlasLimit.lock:
         if not _BlasLimit.holders:
             _BlasLimit.limiter = threadpool_limits(1, "blas")
@@ -95,13 +90,7 @@ def each_in_parallel[Job, T](work: Callable[[Job], T], jobs: Sequence[Job], labe
 def _on_threads[Job, T](work: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[T]:
     threads = thread_count()
     with one_blas_thread(), ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True)) as pool:
-        running: deque[Future[T]] = deque()
-        for job in jobs:
-            running.append(pool.submit(work, job))
-            if len(running) > 4 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        yield from pool.map(work, jobs, buffersize=4 * threads)
 
 
 def in_parallel[T](work: Callable[[int, int], T], count: int, grain: int, label: str | None = None) -> list[T]:

@@ -1,9 +1,9 @@
 """The one exception that a user's mistake raises."""
 
-import difflib
 import importlib
 from collections.abc import Iterable
 from types import ModuleType
+lazy import difflib
 
 
 class MulticritError(ValueError):

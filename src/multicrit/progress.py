@@ -4,9 +4,10 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 _QUIET_SECONDS = 0.7
 
@@ -15,9 +16,6 @@ class _Display:
     """One bar for each running step, drawn once the outermost step has outlasted the quiet time."""
 
     def __init__(self) -> None:
-        from rich.console import Console
-        from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
         columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
         self.bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
         self._timer = threading.Timer(_QUIET_SECONDS, self.bars.start)

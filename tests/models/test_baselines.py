@@ -1,9 +1,13 @@
 """The baselines against outside implementations, and against their formulas."""
 
+import json
+import os
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
-import surprise
 from polars.testing import assert_frame_equal
 from sklearn.linear_model import LinearRegression
 from sklearn.svm import LinearSVR
@@ -13,6 +17,15 @@ from multicrit.algorithms.support_vectors import linear_svr
 from multicrit.evaluation.metrics import rmse
 
 CRITERIA = ["c1", "c2", "c3", "c4"]
+PEER_PYTHON = os.environ.get("MULTICRIT_PEER_PYTHON", Path(__file__).parents[2] / ".venv-peers" / "bin" / "python")
+SURPRISE = """
+import json, sys, pandas, surprise
+algorithm, settings, rows, pairs = json.load(sys.stdin)
+frame = pandas.DataFrame(rows)
+reader = surprise.Reader(rating_scale=(frame[2].min(), frame[2].max()))
+model = getattr(surprise, algorithm)(**settings).fit(surprise.Dataset.load_from_df(frame, reader).build_full_trainset())
+print(json.dumps([float(model.predict(*pair).est) for pair in pairs]))
+"""
 
 
 def split(*shape, **options):
@@ -26,34 +39,36 @@ def data():
     return split(4000, 200, 60)
 
 
-def by_surprise(algorithm, train, pairs):
-    reader = surprise.Reader(rating_scale=(train["overall"].min(), train["overall"].max()))
-    rows = train.select("user", "item", "overall").to_pandas()
-    algorithm.fit(surprise.Dataset.load_from_df(rows, reader).build_full_trainset())
-    return np.array([algorithm.predict(*pair).est for pair in pairs.select("user", "item").iter_rows()])
+def by_surprise(algorithm, train, pairs, **settings):
+    """Surprise's predictions, from the environment that `make peers` builds."""
+    job = algorithm, settings, train.select("user", "item", "overall").rows(), pairs.select("user", "item").rows()
+    return np.array(json.loads(subprocess.check_output([PEER_PYTHON, "-c", SURPRISE], input=json.dumps(job).encode())))
 
 
+@pytest.mark.system
 def test_slope_one_matches_surprise_in_predictions_and_lists():
     train, test = split(1500, 400, 300)
     model = mc.make_model("slope-one").fit(train)
     known = model.predict(test).filter(pl.col("basis").is_in(["personal", "fallback"]))
     assert known["basis"].n_unique() == 2
     for predicted in (known, model.recommend(train["user"][0], n=300)):
-        np.testing.assert_allclose(predicted["overall"], by_surprise(surprise.SlopeOne(), train, predicted), atol=1e-6)
+        np.testing.assert_allclose(predicted["overall"], by_surprise("SlopeOne", train, predicted), atol=1e-6)
 
 
+@pytest.mark.system
 def test_slope_one_matches_surprise_on_real_data(clean_split):
     train, test = clean_split("opentable")
     predicted = mc.make_model("slope-one").fit(train).predict(test).filter(~pl.col("basis").str.starts_with("new"))
-    np.testing.assert_allclose(predicted["overall"], by_surprise(surprise.SlopeOne(), train, predicted), atol=1e-6)
+    np.testing.assert_allclose(predicted["overall"], by_surprise("SlopeOne", train, predicted), atol=1e-6)
 
 
 # On a set as small as opentable, the seed alone moves either library's RMSE by 1%.
 @pytest.mark.parametrize(("name", "seeds"), [("opentable", 6), ("yahoo5", 1), ("yahoo13", 1)])
+@pytest.mark.system
 def test_funk_svd_is_as_accurate_as_surprise(clean_split, name, seeds):
     train, test = clean_split(name)
     ours = [mc.make_model("funk-svd", seed=seed).fit(train).predict(test)["overall"] for seed in range(seeds)]
-    theirs = [by_surprise(surprise.SVD(random_state=seed), train, test) for seed in range(seeds)]
+    theirs = [by_surprise("SVD", train, test, random_state=seed) for seed in range(seeds)]
     errors = [np.mean([rmse(predicted, test["overall"]) for predicted in runs]) for runs in (ours, theirs)]
     assert errors[0] == pytest.approx(errors[1], rel=0.01)
 

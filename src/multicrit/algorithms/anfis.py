@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags
 
 from multicrit.algorithms.blanks import BlankFiller
 from multicrit.algorithms.distinct import distinct_rows
@@ -99,8 +100,7 @@ class Anfis:
         return self
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags
-
+        """Only scikit-learn calls this, so multicrit does not depend on it."""
         return Tags(
             estimator_type="regressor",
             target_tags=TargetTags(required=True),

@@ -1,10 +1,11 @@
-"""The `multicrit` command. Commands import the library inside their bodies, so that `--help` is quick."""
+"""The `multicrit` command. Commands import the library lazily, so that `--help` is quick."""
 
 import atexit
 import gc
 import os
 import sys
 from typing import Annotated
+lazy from importlib import metadata
 
 import typer
 
@@ -26,9 +27,7 @@ for command in _COMMANDS:
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"multicrit {version('multicrit')}")
+        print(f"multicrit {metadata.version('multicrit')}")
         raise typer.Exit
 
 

@@ -1,7 +1,6 @@
 """HOSVD, cosine clusters and an ANFIS for each cluster (Nilashi, Ibrahim and Ithnin, 2014)."""
 
 from dataclasses import dataclass, fields
-from typing import TypeVar
 
 from multicrit.aggregators.anfis import AnfisRules, MaxRules, Membership, Radius
 from multicrit.models.bias_shortlists import BiasShortlists
@@ -9,8 +8,6 @@ from multicrit.models.method import Method
 from multicrit.models.model import Model
 from multicrit.parts import Amount, Count, Stored
 from multicrit.predictors.hosvd import Clusters, Hosvd, Rank
-
-P = TypeVar("P", Hosvd, AnfisRules)
 
 
 @dataclass(eq=False)
@@ -39,5 +36,5 @@ class HosvdAnfis(Model):
     def method(self) -> Method:
         return BiasShortlists(self._part(Hosvd), self._part(AnfisRules), self.shortlist)
 
-    def _part(self, kind: type[P]) -> P:
+    def _part[P: (Hosvd, AnfisRules)](self, kind: type[P]) -> P:
         return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
