@@ -44,7 +44,7 @@ def test_each_cluster_learns_its_own_rules():
     assert error(own.complete(rows), rows) < 0.05 < 0.5 < error(shared.complete(rows), rows)
     assert set(own.rules()["learnt_on"]) == {"all", "1", "2"}
     assert set(shared.rules()["learnt_on"]) == {"all"}
-    assert [own.importance(user=user).sort("weight")["criterion"][-1] for user in (0, 1)] == ["acting", "plot"]
+    assert [own.importance(user=user, source="model")["weight"].arg_max() for user in (0, 1)] == [1, 0]
 
 
 def test_calibration_beats_feeding_predictions_to_the_rules(sample):

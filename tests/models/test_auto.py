@@ -105,19 +105,6 @@ def test_importance_finds_the_weights_of_the_data_a_user_and_an_item(model, spli
     assert [fitted.importance(**of)["weight"].arg_max() for of in ({"user": 0}, {"item": 0}, {"user": 1})] == [2, 2, 0]
 
 
-def test_explanation_says_what_lifts_and_lowers_and_on_how_much(model, split):
-    train = split[0]
-    usual = train.filter(user=3).select(CRITERIA).mean().row(0, named=True)
-    for item in range(8):
-        explanation = model.explain(3, item)
-        for name, value, _, contribution, _ in explanation.criteria.iter_rows():
-            assert np.sign(contribution) == np.sign(value - usual[name]) or abs(value - usual[name]) < 0.3
-            assert (name in explanation.details["lifting"]) == (contribution > 0.02)
-            assert (name in explanation.details["lowering"]) == (contribution < -0.02)
-        assert explanation.details["item_reviews"] == len(train.filter(item=item))
-        assert explanation.details["user_reviews"] == len(train.filter(user=3))
-
-
 def test_folding_in_a_tenth_is_as_good_as_a_refit(model, split):
     train, test = split
     folded = mc.Auto().fit(train[1200:])

@@ -197,7 +197,10 @@ def test_explanation_adds_up_to_the_prediction(model, user, item):
     explanation = model.explain(user, item)
     assert (explanation.overall, explanation.basis) == (pytest.approx(predicted["overall"]), predicted["basis"])
     assert explanation.criteria["value"].to_list() == pytest.approx([predicted[name] for name in CRITERIA])
-    assert explanation.base + explanation.criteria["contribution"].sum() == pytest.approx(explanation.overall)
+    visitor = model.predict(pairs(("nobody", item)))["overall"].item()
+    amounts = {term["term"]: term["amount"] for term in explanation.breakdown}
+    assert explanation.average + amounts["item"] + amounts["item_context"] == pytest.approx(visitor)
+    assert amounts["user"] + amounts["taste"] == pytest.approx(predicted["overall"] - visitor)
     assert item in str(explanation)
 
 

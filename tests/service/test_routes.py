@@ -48,7 +48,7 @@ def test_answers_are_the_librarys(name, start, model_file):
     similar = answer(client.get("/similar?item=hotel-7"), messages.SimilarItems)
     assert_same(similar["items"], model.similar_items("hotel-7"))
     weights = answer(client.get("/importance?user=ann"), messages.Importance)["weights"]
-    assert weights == dict(model.importance(user="ann").iter_rows())
+    assert weights == dict(model.importance(user="ann")["criterion", "weight"].iter_rows())
 
 
 def test_a_history_counts_and_is_not_kept(client, sample, model_file):

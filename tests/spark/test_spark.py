@@ -84,7 +84,7 @@ def test_the_fit_reads_as_one_machine_does_and_saves_an_ordinary_file(fitted, ex
     same(loaded.complete(sample), local.complete(sample))
     same(loaded.recommend("ann", n=200).drop("rank"), local.recommend("ann", n=200).drop("rank"), 1e-3)
     assert loaded.importance(item="hotel-7")["weight"].to_list() == pytest.approx(
-        local.importance(item="hotel-7")["weight"]
+        local.importance(item="hotel-7", source="model")["weight"]
     )
     assert loaded.similar_items("hotel-7", 3)["similarity"].min() > 0
     assert cli("explain", path, "--user", "ann", "--item", "hotel-7").status == 0

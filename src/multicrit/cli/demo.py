@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from multicrit.cli.displays import for_terminal
 from multicrit.cli.output import Output, Titles
-from multicrit.cli.queries import explanation_text
 from multicrit.progress import step
 
 _NEXT = """\
@@ -55,4 +55,4 @@ def demo(
     print(
         f"\nThe best hotels for ann, with the ratings that she is expected to give:\n\n{render(shown, model.criteria)}"
     )
-    print(f"\nWhy the first?\n\n{explanation_text(why, titles.by_id)}\n\n{_NEXT}")
+    print(f"\nWhy the first?\n\n{for_terminal(why)}\n\n{_NEXT}")

@@ -1,14 +1,11 @@
 """Commands that ask a model something."""
 
-import json
-import shutil
-import textwrap
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from multicrit.cli.common import assignments, notice, printable
+from multicrit.cli.common import assignments, notice
+from multicrit.cli.displays import write_display
 from multicrit.cli.output import Output, Titles
 from multicrit.cli.reading import Reading, notice_unknown
 from multicrit.cli.source import Fitting, Source
@@ -16,7 +13,6 @@ from multicrit.errors import MulticritError
 
 if TYPE_CHECKING:
     from multicrit.data.ratings import Reviews
-    from multicrit.explaining.explanation import Explanation
     from multicrit.models.model import Model
     from multicrit.reading.layout import Purpose
 
@@ -165,33 +161,7 @@ def explain(
     (user,) = _users(model, [user] if user else [], new_user, history)
     model.fitted.code("item", item)
     explanation = model.explain(user, item, history=reviews, titles=titles.by_id)
-    if output.kind == "table":
-        output.write_text(explanation_text(explanation, titles.by_id))
-    elif output.kind == "json":
-        output.write_text(json.dumps(explanation.to_dict()))
-    else:
-        output.write(explanation.criteria)
-        notice("\n".join([_headline(explanation, titles.by_id), *explanation.reasons]))
-
-
-def _headline(explanation: Explanation, titles: Mapping[str, str]) -> str:
-    item = titles.get(explanation.item, explanation.item)
-    return f"User {explanation.user}, item {item}: predicted {explanation.overall:.2f} ({explanation.basis})"
-
-
-def explanation_text(explanation: Explanation, titles: Mapping[str, str]) -> str:
-    import polars as pl
-
-    from multicrit.cli.tables import render
-
-    lines = [printable(_headline(explanation, titles))]
-    if explanation.rows:
-        criteria = explanation.criteria.with_columns(pl.col("support").round().cast(pl.Int64))
-        base = pl.DataFrame({"criterion": ["(base)"], "contribution": [explanation.base]})
-        lines += ["", render(pl.concat([criteria, base], how="diagonal") if abs(explanation.base) > 1e-6 else criteria)]
-    width = shutil.get_terminal_size().columns
-    reasons = [textwrap.fill(f"- {printable(reason)}", width, subsequent_indent="  ") for reason in explanation.reasons]
-    return "\n".join([*lines, "", *reasons]).rstrip()
+    write_display(output, explanation, explanation.reasons)
 
 
 def importance(

@@ -27,7 +27,8 @@ def rules(
     reading: Reading,
 ) -> None:
     """Show the fuzzy rules in words. A ratings file is fitted with hosvd-anfis."""
-    from multicrit.explaining.rule_plots import plot_format, plot_rules
+    from multicrit.explaining.plots import plot_format
+    from multicrit.explaining.rule_plots import plot_rules
     from multicrit.explaining.rules import rule_table
 
     if plot:

@@ -174,6 +174,8 @@ class Table:
         self.user_count = self.by_user.stop - self.by_user.start
         self.item_count = self.by_item.stop - self.by_item.start
         self.holds_reviews = True
+        self.touched = np.zeros(len(scales), np.int64)  # how many ratings of each column `put` has written or erased
+        self._totals: tuple[Array, Array] | None = None
         self.seen: Rows | None = None
         self.features = ItemFeatures.none(n_items)
 
@@ -234,6 +236,13 @@ class Table:
     def times(self) -> Array:
         """The time of each of `reviews()`."""
         return self.by_user.time[self.by_user.entries()[1]]
+
+    def totals(self) -> tuple[Array, Array]:
+        """How many ratings each column has, and their sum."""
+        if self._totals is None:
+            counts, sums = row_totals(self.by_item)
+            self._totals = counts.sum(axis=0), sums.sum(axis=0)
+        return self._totals
 
     def without(self, held: Array) -> Table:
         """A table with the same codes and features that lacks some reviews, given by their places in `reviews()`."""
@@ -297,6 +306,11 @@ class Table:
         except BaseException:
             self._sides[0].put(user, item, before, time_before, self.user_count)
             raise
+        was_rated, is_rated = ~np.isnan(before), ~np.isnan(values)
+        self.touched = self.touched + (was_rated | is_rated).sum(axis=0)
+        if self._totals:
+            added, removed = values.sum(0, float, where=is_rated), before.sum(0, float, where=was_rated)
+            self._totals = self._totals[0] + is_rated.sum(0) - was_rated.sum(0), self._totals[1] + added - removed
         return Change.of(user, item, before, values, time_before, time)
 
 

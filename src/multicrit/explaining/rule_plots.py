@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,46 +10,27 @@ from multicrit.aggregators.base import shares
 from multicrit.aggregators.rule_set import WORDS, RuleSet
 from multicrit.compute import Array
 from multicrit.data.scales import Scale
-from multicrit.errors import MulticritError, require
+from multicrit.explaining.plots import drawing
 from multicrit.explaining.rules import rule_sets
-from multicrit.files import replacing
-from multicrit.models.fitted import Fitted
+from multicrit.explaining.site import FittedModel
 
-_FORMATS = ("png", "svg", "pdf")
 _PANELS_A_ROW = 4
 _POINTS = 101
 
 
-def plot_format(path: str | os.PathLike[str]) -> str:
-    """The format that `path` asks for; fails early if the plot could not be drawn."""
-    require("matplotlib", "plot")
-    extension = Path(path).suffix.lower().removeprefix(".")
-    if extension not in _FORMATS:
-        raise MulticritError(f"Cannot draw to {path}. End its name in one of .{', .'.join(_FORMATS)}.")
-    return extension
-
-
-def plot_rules(fitted: Fitted, path: str | os.PathLike[str], cluster: int | None = None) -> None:
+def plot_rules(fitted: FittedModel, path: str | os.PathLike[str], cluster: int | None = None) -> None:
     """Draw the whole data's rules, or one cluster's."""
-    extension = plot_format(path)
-    import matplotlib as mpl
-    from matplotlib.figure import Figure
-
     rule_set = next(iter(rule_sets(fitted, cluster).values()))
     scales, criteria = fitted.schema.scales, fitted.schema.criteria
     panel_rows = -(-len(criteria) // _PANELS_A_ROW)
-    # A criterion's name is text, even if it holds dollar signs.
-    with mpl.rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
-        figure = Figure(figsize=(12, 5.5 + 2.3 * panel_rows), layout="constrained")
-        figure.suptitle(f"Fuzzy rules of {'all users' if cluster is None else f'cluster {cluster}'}", weight="bold")
+    title = f"Fuzzy rules of {'all users' if cluster is None else f'cluster {cluster}'}"
+    with drawing(path, title, (12, 5.5 + 2.3 * panel_rows)) as figure:
         grid = figure.add_gridspec(2, 1, height_ratios=[1.1 + 2.3 * panel_rows, 4.4])
         above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
         _draw_memberships(above, panel_rows, rule_set, scales, criteria)
         surface, curve = below.subplots(1, 2, gridspec_kw={"wspace": 0.08})
         _draw_surface(surface, rule_set, scales, criteria)
         _draw_curve(curve, rule_set.curve_)
-        with replacing(path) as stream:
-            figure.savefig(stream, format=extension, dpi=120)
 
 
 def _levels(scales: Sequence[Scale]) -> Array:

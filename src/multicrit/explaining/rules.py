@@ -5,10 +5,10 @@ import polars as pl
 from multicrit.aggregators.anfis import AnfisRules
 from multicrit.aggregators.rule_set import RuleSet
 from multicrit.errors import MulticritError
-from multicrit.models.fitted import Fitted
+from multicrit.explaining.site import FittedModel
 
 
-def rule_sets(fitted: Fitted, cluster: int | None = None) -> dict[str, RuleSet]:
+def rule_sets(fitted: FittedModel, cluster: int | None = None) -> dict[str, RuleSet]:
     """The whole data's rules, under "all", and each cluster's, from "1"; or only those of `cluster`."""
     if not fitted.schema.criteria:
         raise MulticritError("Rules lead from criteria to the overall rating, and these ratings have no criteria.")
@@ -24,7 +24,7 @@ def rule_sets(fitted: Fitted, cluster: int | None = None) -> dict[str, RuleSet]:
     return {str(cluster): sets[str(cluster)]}
 
 
-def rule_table(fitted: Fitted, cluster: int | None = None) -> pl.DataFrame:
+def rule_table(fitted: FittedModel, cluster: int | None = None) -> pl.DataFrame:
     """A row for each rule. `learnt_on` is "all" also for a cluster that was too small to train rules of its own."""
     return pl.DataFrame(
         {

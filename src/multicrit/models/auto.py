@@ -6,7 +6,7 @@ from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Table
 from multicrit.models.method import Method
 from multicrit.models.model import Model
-from multicrit.parts import Account, Names, Notes, Stored
+from multicrit.parts import Stored
 from multicrit.predictors.base import Estimate
 from multicrit.predictors.factors import Factors, Rank, Sweeps
 from multicrit.ranking.picked_lists import PickedLists
@@ -38,13 +38,6 @@ class AutoMethod(Method):
     @property
     def ranker(self) -> PickedLists:
         return self.lists
-
-    def account(self, table: Table, pair: Pairs, estimate: Estimate, names: Names) -> Account:
-        account = self.ratings.account(table, pair, estimate, names)
-        return account._replace(notes=Notes.joined([self.lists.picks_.describe(table, pair, names), account.notes]))
-
-    def importance(self, table: Table, user: int | None, item: int | None) -> Array:
-        return self.ratings.importance(table, user, item)
 
     def similarity(self, table: Table, item: int) -> Array:
         return self.lists.similarity(table, item)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from multicrit.compute import Array
-from multicrit.data.table import Pairs, Table
-from multicrit.parts import Account, Names, Part
+from multicrit.data.table import Pairs, Table, row_totals
+from multicrit.errors import MulticritError
+from multicrit.parts import Names, Notes, Part
 from multicrit.predictors.base import Estimate
 from multicrit.ranking.base import Ranker
 
@@ -28,13 +29,21 @@ class Method(Part):
         """What makes lists of the estimates; by default, the expected rating."""
         return Ranker()
 
-    def account(self, table: Table, pair: Pairs, estimate: Estimate, names: Names) -> Account:
-        """Explain one pair."""
-        raise NotImplementedError
+    def notes(self, table: Table, pair: Pairs, estimate: Estimate, names: Names) -> Notes:
+        """What the method adds to one pair's explanation, which otherwise rests on the reviews and on `estimate`."""
+        return self.ranker.describe(table, pair, names)
 
-    def importance(self, table: Table, user: int | None, item: int | None) -> Array:
-        """The criteria's weights, summing to 1, for a known user, a known item, both, or the whole data."""
-        raise NotImplementedError
+    def states_weights(self, table: Table) -> bool:
+        """Whether explanations should report `weights`, and not measure importance from the reviews."""
+        return False
+
+    def weights(self, table: Table, pairs: Pairs, criteria: Array | None = None) -> Array:
+        """The shares (pairs, criteria) that the method gives to these values of the criteria, or to typical ones."""
+        raise MulticritError("This model applies no weights of its own. Leave out `source` to measure them.")
+
+    def totals(self, table: Table, items: Array | None = None) -> tuple[Array, Array]:
+        """Each column's count and sum of ratings: of all reviews, or a row for each of these items."""
+        return table.totals() if items is None else row_totals(table.by_item.pick(items))
 
     def similarity(self, table: Table, item: int) -> Array:
         """How alike each item is to this one; items at or below 0 are never listed."""

@@ -16,6 +16,10 @@ from multicrit.data.ratings import Reviews
 from multicrit.data.table import Pairs, Table
 from multicrit.errors import MulticritError
 from multicrit.explaining.explanation import Explanation, explain_pair
+from multicrit.explaining.importance import Source, importance
+from multicrit.explaining.reasons import Options
+from multicrit.explaining.scorecard import Scorecard, scorecard
+from multicrit.explaining.site import Site
 from multicrit.models import updates
 from multicrit.models.fitted import Columns, Fitted, to_frame
 from multicrit.models.items import changing_items, first_catalogue, read_pieces
@@ -177,21 +181,48 @@ class Model(Settings):
     def _history(self, history: Any) -> Reviews | None:
         return None if history is None else read_reviews(history, self.fitted.schema, "history")
 
-    def explain(
-        self, user: object, item: object, *, history: Any = None, titles: Mapping[str, str] | None = None
-    ) -> Explanation:
-        """Why this user and item have their predicted rating. `titles` names items in the reasons, by id."""
-        named = {id_text(key): title for key, title in titles.items()} if titles else {}
-        return explain_pair(self.fitted, user, item, self._history(history), named)
+    def _site(self, titles: Mapping[str, str] | None = None) -> Site:
+        named = {id_text(key): title for key, title in (titles or {}).items()}
+        return Site(self.fitted, getattr(self, "like", None), named)
 
-    def importance(self, *, user: object = None, item: object = None) -> Any:
-        """How much each criterion counts for a user, for an item, or in the whole data. The weights sum to 1."""
+    def explain(
+        self,
+        user: object,
+        item: object,
+        *,
+        weights: Mapping[str, float] | None = None,
+        minimum: Mapping[str, float] | None = None,
+        history: Any = None,
+        titles: Mapping[str, str] | None = None,
+    ) -> Explanation:
+        """Why this user and item have their predicted rating, and the reasons that its row in a list would give.
+
+        The options are those of `recommend`. `titles` names items by id, in place of the catalogue's titles.
+        """
+        fitted = self.fitted
+        options = Options(lists.make_request(fitted, weights=weights, minimum=minimum), weights or ())
+        pair = Pairs(fitted.profiles([user], self._history(history)), np.zeros(1, np.int32), fitted.items.codes([item]))
+        estimate = fitted.method.estimate(fitted.table, pair)
+        ids = {"user": pl.Series([id_text(user)]), "item": pl.Series([id_text(item)])}
+        return explain_pair(self._site(titles), pair, estimate, to_frame(ids | fitted.columns(pair, estimate)), options)
+
+    def importance(self, *, user: object = None, item: object = None, source: Source | None = None) -> Any:
+        """How much each criterion counts for a user, for an item, or in the whole data. The weights sum to 1.
+
+        They are measured from the reviews, with 95% intervals, unless the method states weights of its own, as the
+        rough-set ones do. `source` chooses: "reviews" or "model".
+        """
         fitted = self.fitted
         user_code = None if user is None else fitted.code("user", user)
         item_code = None if item is None else fitted.code("item", item)
-        weights = fitted.method.importance(fitted.table, user_code, item_code) if self.criteria else np.zeros(0)
-        frame = to_frame({"criterion": pl.Series(self.criteria, dtype=pl.String), "weight": weights.astype(float)})
-        return to_library(frame, fitted.library)
+        return to_library(importance(self._site(), user_code, item_code, source), fitted.library)
+
+    def scorecard(self, item: object, rivals: Any = None) -> Scorecard:
+        """How an item stands beside its rivals on each criterion, and what matching them goes with.
+
+        `rivals` is an attribute that they share with it, a `where`, or ids; by default, the most similar items.
+        """
+        return scorecard(self._site(), self.fitted.code("item", item), rivals)
 
     def similar_items(self, item: object, n: int = 10) -> Any:
         """The `n` items most like this one: columns rank, item and similarity."""

@@ -5,19 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from multicrit.aggregators.base import Aggregator, shares
-from multicrit.aggregators.rough import RoughWeights
+from multicrit.aggregators.base import Aggregator
 from multicrit.compute import Array, in_parallel
 from multicrit.data.table import Change, Pairs, Table
-from multicrit.models.method import Method, has_reviews, stranger
+from multicrit.models.method import Method, has_reviews
 from multicrit.models.model import Model
 from multicrit.models.named_parts import make_part
-from multicrit.parts import Account, Names, Notes, Stored
+from multicrit.parts import Names, Notes, Stored
 from multicrit.predictors.base import Estimate, Predictor
 from multicrit.predictors.means import DampedMeans
 
 _CALIBRATION_SHARE = 0.15
-_IMPORTANCE_REVIEWS = 20_000
 
 
 @dataclass(eq=False)
@@ -91,45 +89,34 @@ class TwoStep(Method):
             return self.aggregator.combine(table, pairs, criteria)
         return np.full(len(criteria), np.nan)
 
-    def account(self, table: Table, pair: Pairs, estimate: Estimate, names: Names) -> Account:
-        criteria = estimate.values[:, 1:]
-        weights = np.zeros(table.n_criteria)
-        notes = []
+    def notes(self, table: Table, pair: Pairs, estimate: Estimate, names: Names) -> Notes:
+        notes = [super().notes(table, pair, estimate, names)]
         if estimate.support[0, 0]:
             notes.append(self.predictor.describe(table, pair, names))
             if self.aggregator:
-                weights = self.aggregator.weights(table, pair, criteria)[0]
-                notes.append(self.aggregator.describe(table, pair, criteria, names))
-        return Account(weights, weights * table.on_overall_scale(criteria[0]), Notes.joined(notes))
+                notes.append(self.aggregator.describe(table, pair, estimate.values[:, 1:], names))
+        return Notes.joined(notes)
 
-    def importance(self, table: Table, user: int | None, item: int | None) -> Array:
-        """The mean weights over the reviews concerned. A method that weighs nothing reports what the data say."""
-        aggregator = self.aggregator
-        if aggregator is None:
-            aggregator = RoughWeights(relative=True, per="item" if user is None else "user")
-            aggregator.fit(table, 0)
-        pairs = _reviews_of(table, user, item)
-        criteria = np.clip(self.fallback_.predict(table, pairs), table.low, table.high)[:, 1:]
-        return shares(aggregator.weights(table, pairs, criteria).mean(axis=0))
+    def states_weights(self, table: Table) -> bool:
+        """An aggregator that has `weights` of its own does, and so does any where there are no reviews to measure."""
+        if self.aggregator is None:
+            return False
+        return type(self.aggregator).weights is not Aggregator.weights or not table.holds_reviews
+
+    def weights(self, table: Table, pairs: Pairs, criteria: Array | None = None) -> Array:
+        if self.aggregator is None:
+            return super().weights(table, pairs, criteria)
+        if criteria is None:
+            criteria = np.clip(self.fallback_.predict(table, pairs), table.low, table.high)[:, 1:]
+        return self.aggregator.weights(table, pairs, criteria)
+
+    def totals(self, table: Table, items: Array | None = None) -> tuple[Array, Array]:
+        """The fallback has these even after a fit on a cluster."""
+        means = self.fallback_
+        return (means.counts_, means.sums_) if items is None else (means.item_counts_[items], means.item_sums_[items])
 
     def similarity(self, table: Table, item: int) -> Array:
         return self.predictor.item_similarity(table, item)
-
-
-def _reviews_of(table: Table, user: int | None, item: int | None) -> Pairs:
-    if user is not None and item is not None:
-        return table.pairs(np.array([user]), np.array([item]))
-    if item is not None:
-        users = table.by_item.other[table.by_item.start[item] : table.by_item.stop[item]]
-        items = np.full(len(users), item)
-    else:
-        rows = table.by_user if user is None else table.by_user.pick(np.array([user]))
-        users, position = rows.entries()
-        users, items = users + (user or 0), rows.other[position]
-    if not len(users):  # fitted on a cluster, so the reviews are not here
-        return stranger(table, np.flatnonzero(table.item_count) if item is None else np.array([item]))
-    stride = len(users) // _IMPORTANCE_REVIEWS + 1
-    return table.pairs(users[::stride], items[::stride])
 
 
 @dataclass(eq=False)

@@ -75,8 +75,7 @@ class Biases(Predictor):
             sign * float(self.of_profiles(pair.profiles)[pair.who[0], 0]),
             sign * float(self.item_[pair.item[0], 0]),
         )
-        sentence = f"Against the average overall rating, this user gives {user:+.2f} and this item gets {item:+.2f}."
-        return Notes([sentence], {"user_bias": user, "item_bias": item})
+        return Notes([], {"user_bias": user, "item_bias": item})
 
     def of_profiles(self, profiles: Profiles) -> Array:
         """The biases (profiles, columns) of users who have reviews."""

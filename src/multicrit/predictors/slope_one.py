@@ -28,5 +28,5 @@ class ItemDeviations(Predictor):
     def describe(self, table: Table, pair: Pairs, names: Names) -> Notes:
         deviation, count = (values.item() for values in mean_deviations(table, pair))
         deviation *= -1 if table.scales[0].lower_is_better else 1
-        sentence = f"Others rate it {deviation:+.2f} against {count:,.0f} of the items that this user has rated."
+        sentence = f"Others rate it {deviation:+z.2f} against {count:,.0f} of the items that this user has rated."
         return Notes([sentence], {"deviation": deviation, "items_compared": int(count)})

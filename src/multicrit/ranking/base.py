@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from multicrit.compute import Array
 from multicrit.data.table import Pairs, Profiles, Table
-from multicrit.parts import Part
+from multicrit.parts import Names, Notes, Part
 from multicrit.predictors.base import Estimate
 
 
@@ -45,6 +45,10 @@ class Ranker(Part):
     def score(self, table: Table, pairs: Pairs, estimate: Estimate, request: Request, prior: Array | None) -> Array:
         """What lists are ranked by. `prior` comes from `retrieve`, and is None where every allowed item is scored."""
         return estimate.values[:, 0] + weighted_shift(table, estimate, request)
+
+    def describe(self, table: Table, pair: Pairs, names: Names) -> Notes:
+        """The evidence behind one pair's score. Explanations cite the liked among a detail called "past_items"."""
+        return Notes([], {})
 
 
 def weighted_shift(table: Table, estimate: Estimate, request: Request) -> Array | float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Profiles, Table
+from multicrit.parts import Names, Notes
 from multicrit.predictors.base import Estimate
 from multicrit.ranking.base import Ranker, Request
 from multicrit.ranking.picks import Picks
@@ -78,6 +79,9 @@ class PickedLists(Ranker):
         # Near the product itself while that is small, and below 1 without ever rounding to a tie.
         steered = np.logaddexp(0, np.log(chance) + shift)
         return steered / (1 + steered)
+
+    def describe(self, table: Table, pair: Pairs, names: Names) -> Notes:
+        return Notes([], self.picks_.describe(table, pair, names).details)
 
     def similarity(self, table: Table, item: int) -> Array:
         return self.picks_.similarity(table, item)

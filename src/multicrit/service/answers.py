@@ -125,7 +125,7 @@ class Answers:
         for side, wanted in (("user", user), ("item", item)):
             if wanted is not None:
                 self._require(side, wanted)
-        return {"weights": dict(self.model.importance(user=user, item=item).iter_rows())}
+        return {"weights": dict(self.model.importance(user=user, item=item)["criterion", "weight"].iter_rows())}
 
     def _require(self, side: str, wanted: str) -> None:
         """Unlike `Fitted.code`, this looks for no near match, which would hold up every other request."""

@@ -130,13 +130,21 @@ class Contribution(BaseModel):
     value: float
     weight: float
     contribution: float
-    support: float
+    support: int
+    label: str
+    usual: float | None
+    usual_of: str | None
 
 
 class Explanation(BaseModel):
     user: str | None
     item: str
-    overall: float = Field(description="`base` plus the criteria's contributions.")
+    overall: float = Field(description="`average` plus the amounts of `breakdown`.")
+    title: str
+    average: float
+    breakdown: list[dict[str, Any]]
+    customer: list[str]
+    facts: list[dict[str, Any]]
     basis: str
     base: float
     criteria: list[Contribution]
