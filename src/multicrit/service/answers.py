@@ -12,7 +12,6 @@ import polars as pl
 from multicrit.data.ids import id_texts
 from multicrit.data.ratings import Reviews
 from multicrit.errors import MulticritError
-from multicrit.explaining.explanation import explain_pair
 from multicrit.models.fitted import BASES
 from multicrit.models.model import Model
 from multicrit.ranking import lists
@@ -112,7 +111,7 @@ class Answers:
 
     def explanation(self, user: str | None, item: str, history: Reviews | None) -> Json:
         self._require("item", item)
-        explanation = explain_pair(self.fitted, user or _NOBODY, item, history, self.titles)
+        explanation = self.model.explain(user or _NOBODY, item, history=history, titles=self.titles)
         return explanation.to_dict() | {"user": user}
 
     def similar(self, item: str, n: int) -> Json:
