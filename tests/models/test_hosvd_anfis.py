@@ -4,7 +4,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import multicrit as mc
-from multicrit.models import bias_shortlists
+from multicrit.ranking import bias_shortlists
 
 # RMSE on the test rows of a bias model's `predict`, and of a linear regression's `complete`.
 REFERENCES = {

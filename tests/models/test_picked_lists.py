@@ -70,7 +70,7 @@ def test_a_minimum_widens_the_shortlist_before_it_scores_everything(data, monkey
     floor = everything["rooms"][:1].max() + 1e-6
     expected = everything.filter(pl.col("rooms") >= floor)["item"][0]
     assert expected in everything["item"][:8]
-    monkeypatch.delattr(lists, "_unseen")
+    monkeypatch.delattr(lists, "_every_candidate")
     assert model.recommend(3, n=1, minimum={"rooms": floor})["item"].to_list() == [expected]
 
 
@@ -118,10 +118,3 @@ def test_lists_on_the_published_splits(data_dir, name, recall, ndcg):
     quality = list_quality(mc.Auto().fit(train).recommend(), test.filter(pl.col("overall") >= 3))
     assert quality.recall >= recall
     assert quality.ndcg >= ndcg
-
-
-def test_the_order_of_candidates_is_that_of_lexsort():
-    random = np.random.default_rng(0)
-    who, item, text_order = np.repeat(np.arange(30), 12), np.tile(np.arange(12), 30), random.permutation(12)
-    score = random.choice(np.float32([-np.inf, -3e38, -2, -1e-40, -0.0, 0, 1e-40, 0.5, 3e38, np.inf]), len(who))
-    assert (lists._in_order(who, score, text_order, item) == np.lexsort((text_order[item], -score, who))).all()

@@ -70,7 +70,7 @@ def test_a_bad_setting_is_named(settings):
 
 def test_slow_lists_stream_before_a_batch_is_full(sample, monkeypatch):
     model = mc.RoughMCCF().fit(sample)
-    monkeypatch.setattr("multicrit.ranking.lists._SECONDS_A_BATCH", -1)
+    monkeypatch.setattr("multicrit.models.lists._SECONDS_A_BATCH", -1)
     batches = list(model.recommend_batches())
     assert len(batches) > 1
     assert pl.concat(batches).equals(model.recommend())

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from multicrit.compute import Array
-from multicrit.errors import MulticritError
+from multicrit.data.value_index import ValueIndex, folded
+from multicrit.errors import MulticritError, unknown
 
 _MOST_CHUNKS = 64
+_TYPES = {"category": pl.String, "number": pl.Float64, "tags": pl.List(pl.String)}
 
 
 @dataclass(frozen=True)
@@ -47,19 +50,45 @@ class Catalogue:
     frame: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"hidden": pl.Boolean}))
     entered: Array = field(default_factory=lambda: np.zeros(0, bool))
     attributes: tuple[Attribute, ...] = ()
+    _indexes: dict[str, ValueIndex] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.entered)
 
-    @property
+    @cached_property
     def titles(self) -> pl.Series | None:
         """Each item's title or null; None if no item has one."""
         titles = self.frame.get_column("title", default=None)
         return None if titles is None or titles.null_count() == len(titles) else titles
 
-    @property
+    @cached_property
     def hidden(self) -> Array:
         return self.frame["hidden"].to_numpy()
+
+    def is_sound(self) -> bool:
+        """For a catalogue from a file."""
+        types = {"hidden": pl.Boolean, "title": pl.String} | {one.name: _TYPES[one.kind] for one in self.attributes}
+        marked = self.entered.shape == (len(self.frame),) and self.entered.dtype == bool
+        return marked and {"title": pl.String} | dict(self.frame.schema) == types and self.hidden.dtype == bool
+
+    def attribute(self, name: object) -> Attribute:
+        """The attribute of this name, in any letter case."""
+        found = [one for one in self.attributes if one.name == name]
+        found = found or [one for one in self.attributes if folded(one.name) == folded(str(name))]
+        if found:
+            return found[0]
+        if not self.attributes:
+            raise MulticritError(
+                f"Unknown attribute {name!r}: the model has no attributes. Give it a table of items with --items FILE "
+                "(items= in Python)."
+            )
+        raise unknown("attribute", name, [one.name for one in self.attributes])
+
+    def index(self, attribute: str) -> ValueIndex:
+        """It is made on first use, and kept until that attribute changes."""
+        if attribute not in self._indexes:
+            self._indexes[attribute] = ValueIndex.of(self.frame[attribute])
+        return self._indexes[attribute]
 
     def lengthened(self, length: int) -> Catalogue:
         """With blank rows for new codes."""
@@ -78,10 +107,10 @@ class Catalogue:
                     f"The attribute {given.name!r} holds the kind {held.kind!r}, and these items give it as "
                     f"{given.kind!r}. Give it as before, or under another name."
                 )
-        hidden = items.frame.get_column("hidden", default=None)
-        if hidden is None:  # a deleted item that is entered again can be listed again
-            hidden = self.frame["hidden"][codes] & pl.Series(self.entered[codes])
-        columns = [*items.frame.drop("item", "hidden", strict=False), hidden.fill_null(False)]
+        hidden = self.frame["hidden"][codes] & pl.Series(self.entered[codes])  # a deleted item returns unhidden
+        if "hidden" in items.frame:
+            hidden = items.frame["hidden"].fill_null(hidden)
+        columns = [*items.frame.drop("item", "hidden", strict=False), hidden]
         return replace(self._written(codes, columns, entered=True), attributes=tuple(attributes.values()))
 
     def without(self, codes: Array) -> Catalogue:
@@ -98,4 +127,6 @@ class Catalogue:
                 written.append(pl.concat([held, column])[source])
         marks = self.entered.copy()
         marks[codes] = entered
-        return replace(self, frame=self.frame.with_columns(written), entered=marks)
+        stale = {column.name for column in written}
+        indexes = {name: index for name, index in self._indexes.copy().items() if name not in stale}
+        return replace(self, frame=self.frame.with_columns(written), entered=marks, _indexes=indexes)

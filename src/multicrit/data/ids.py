@@ -41,6 +41,17 @@ def id_texts(ids: pl.Series) -> pl.Series:
     return pl.Series(ids.name, [None if value is None else id_text(value) for value in ids], pl.String)
 
 
+def as_ids(ids: Any) -> pl.Series | list[object]:
+    """One id or any collection of them, as a sequence."""
+    if isinstance(ids, pl.Series):
+        return ids
+    if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
+        return [ids]
+    if hasattr(ids, "columns"):
+        raise MulticritError("Give ids as a list or as one column, not as a whole frame.")
+    return list(ids)
+
+
 def written_from_floats(texts: pl.Series) -> bool:
     """Whether a file's ids all end in .0, as whole numbers do that a program held as floats."""
     return texts.dtype == pl.String and all(one.str.contains(r"^\d{1,15}\.0$").all() for one in (texts[:1], texts))

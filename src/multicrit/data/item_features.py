@@ -20,6 +20,7 @@ class ItemFeatures(NamedTuple):
     attribute: Array  # int32 (slots,): which of the encoder's attributes each slot belongs to
     number: Array  # float32 (items, numbers): the item's quantile in each number, less 0.5; 0 where blank
     n_values: int  # counting 0
+    is_number: Array = np.zeros(0, bool)  # (attributes,)
 
     @classmethod
     def none(cls, n_items: int) -> ItemFeatures:
@@ -70,7 +71,9 @@ class ItemEncoder(NamedTuple):
                 values.append(_slots(column, known, first, entry["slots"]))
             first += len(known)
         attribute = np.repeat(np.arange(len(self.entries)), [entry["slots"] for entry in self.entries]).astype(np.int32)
-        return ItemFeatures(np.hstack(values).astype(np.int32), attribute, np.hstack(numbers).astype(np.float32), first)
+        is_number = np.array([entry["kind"] == "number" for entry in self.entries], bool)
+        value, number = np.hstack(values).astype(np.int32), np.hstack(numbers).astype(np.float32)
+        return ItemFeatures(value, attribute, number, first, is_number)
 
 
 def _slots(column: pl.Series, known: list[str], first: int, slots: int) -> Array:

@@ -176,6 +176,7 @@ class Table:
         self.holds_reviews = True
         self.touched = np.zeros(len(scales), np.int64)  # how many ratings of each column `put` has written or erased
         self._totals: tuple[Array, Array] | None = None
+        self.writes = 0  # how often it has changed, for whatever is cached from it
         self.seen: Rows | None = None
         self.features = ItemFeatures.none(n_items)
 
@@ -286,6 +287,7 @@ class Table:
 
     def resize(self, n_users: int, n_items: int) -> None:
         """Make room for new codes, or drop the last ones again once they are empty."""
+        self.writes += 1
         self.user_count = lengthen(self.user_count, n_users)
         self.item_count = lengthen(self.item_count, n_items)
         self._sides[0].resize(n_users)
@@ -299,6 +301,7 @@ class Table:
 
         If it fails, nothing is written.
         """
+        self.writes += 1
         time = _or_undated(time, len(user))
         before, time_before = self._sides[0].put(user, item, values, time, self.user_count)
         try:

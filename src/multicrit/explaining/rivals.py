@@ -7,10 +7,10 @@ import polars as pl
 
 from multicrit.compute import Array
 from multicrit.data.catalogue import Attribute
+from multicrit.data.ids import as_ids
 from multicrit.errors import MulticritError
 from multicrit.explaining.site import Site
 from multicrit.explaining.words import plain, readable
-from multicrit.ranking.lists import as_ids
 from multicrit.reading.names import find
 
 FEWEST_RATINGS = 5

@@ -17,6 +17,7 @@ from multicrit.errors import MulticritError
 from multicrit.models.ledger import Ledger
 from multicrit.models.method import Method, has_reviews
 from multicrit.predictors.base import Estimate
+from multicrit.ranking.filters import Filters
 
 Columns = dict[str, Array]
 
@@ -44,6 +45,13 @@ class Fitted:
 
     def __post_init__(self) -> None:
         self.catalogue = self.catalogue.lengthened(len(self.items))
+        self._filters = Filters(self.table, self.items, self.catalogue)
+
+    @property
+    def filters(self) -> Filters:
+        if self._filters.writes != self.table.writes or self._filters.catalogue is not self.catalogue:
+            self._filters = Filters(self.table, self.items, self.catalogue)
+        return self._filters
 
     def code(self, side: str, wanted: object, cure: str = "", *, near_matches: bool = True) -> int:
         """The code of a "user" who has reviews, or of an "item" that has reviews or is in the catalogue.
@@ -62,7 +70,7 @@ class Fitted:
 
     def held_items(self) -> Array:
         """Which item codes have reviews or are in the catalogue."""
-        return (self.table.item_count > 0) | self.catalogue.entered
+        return self.filters.held
 
     def item_rows(self, codes: Array) -> pl.DataFrame:
         """These items' ids, titles (if any item has one), attributes, and whether they are hidden."""

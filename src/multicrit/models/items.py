@@ -1,6 +1,8 @@
 """Giving a model its catalogue, and changing it: wholly, or not at all."""
 
+import io
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,15 +12,34 @@ import polars as pl
 
 from multicrit.compute import Array
 from multicrit.data.catalogue import Attribute, Catalogue, Items
-from multicrit.data.ids import Ids, id_texts
+from multicrit.data.ids import Ids, id_text, id_texts
+from multicrit.data.ratings import Ratings
 from multicrit.models.fitted import Fitted
+from multicrit.reading.items import read_items
 
 _log = logging.getLogger("multicrit")
 
 
-def read_pieces(source: Any, known: Sequence[Attribute]) -> list[Items]:
-    """A source of items, as tables whose every column is to be written."""
-    return [] if source is None else [source]
+def read_pieces(source: Any, known: Sequence[Attribute], reviews: Ratings | None = None) -> list[Items]:
+    """A source of items, as tables whose every cell is to be written. Dicts are tabled by the keys that they have."""
+    if source is None:
+        return []
+    source = list(source) if isinstance(source, Iterator) and not isinstance(source, io.IOBase) else source
+    whole = read_items(source, known=known, reviews=reviews)
+    if not isinstance(source, Items) and len(whole.notes) > 1:
+        _log.warning("%s", "\n".join(whole.notes))
+    if reviews is not None or not isinstance(source, list | tuple):
+        return [whole]
+    by_item: dict[object, dict[str, Any]] = defaultdict(dict)
+    for at, row in enumerate(source):
+        by_item[id_text(row["item"]) if "item" in row else at] |= row
+    by_keys = defaultdict(list)
+    for row in by_item.values():
+        by_keys[frozenset(row)].append(row)
+    if len(by_keys) <= 1 and len(by_item) == len(source):
+        return [whole]
+    known = list(dict.fromkeys([*known, *whole.attributes]))
+    return [read_items(rows, known=known) for rows in by_keys.values()]
 
 
 def enter_items(catalogue: Catalogue, ids: Ids, pieces: Sequence[Items]) -> tuple[Catalogue, Array]:
@@ -32,10 +53,15 @@ def enter_items(catalogue: Catalogue, ids: Ids, pieces: Sequence[Items]) -> tupl
     return catalogue.lengthened(len(ids)), np.unique(np.concatenate(written))
 
 
-def first_catalogue(ids: Ids, pieces: Sequence[Items]) -> Catalogue:
-    """The catalogue of a fit, where `ids` holds the reviewed items. Ids spelt another way would pass for new ones."""
-    reviewed = len(ids)
-    catalogue, _ = enter_items(Catalogue(), ids, pieces)
+def first_catalogue(ids: Ids, ratings: Ratings, source: Any) -> Catalogue:
+    """The catalogue of a fit: a source of items, laid over the attributes found among the reviews.
+
+    `ids` holds the reviewed items, and gains the others.
+    """
+    reviewed, found = len(ids), [ratings.catalogue] if ratings.catalogue else []
+    given = read_pieces(source, [one for items in found for one in items.attributes], ratings)
+    catalogue, _ = enter_items(Catalogue(), ids, found + given)
+    # Ids that are spelt another way would otherwise pass quietly for new items.
     lacking = np.flatnonzero(~catalogue.entered)
     if len(lacking) and len(ids) > reviewed:
         _log.warning(

@@ -10,7 +10,7 @@ import polars as pl
 
 from multicrit.compute import Array, one_blas_thread
 from multicrit.data.frames import to_library
-from multicrit.data.ids import Ids, id_text
+from multicrit.data.ids import Ids, as_ids, id_text
 from multicrit.data.item_features import ItemEncoder
 from multicrit.data.ratings import Reviews
 from multicrit.data.table import Pairs, Table
@@ -20,7 +20,7 @@ from multicrit.explaining.importance import Source, importance
 from multicrit.explaining.reasons import Options
 from multicrit.explaining.scorecard import Scorecard, scorecard
 from multicrit.explaining.site import Site
-from multicrit.models import updates
+from multicrit.models import lists, updates
 from multicrit.models.fitted import Columns, Fitted, to_frame
 from multicrit.models.items import changing_items, first_catalogue, read_pieces
 from multicrit.models.method import Method
@@ -28,8 +28,9 @@ from multicrit.models.sections import to_sections
 from multicrit.parts import Seed, Settings
 from multicrit.persistence.file import write_file
 from multicrit.progress import step
-from multicrit.ranking import lists
+from multicrit.ranking.request import make_request
 from multicrit.reading.read import read_ratings, read_reviews
+from multicrit.reading.users import Users, as_users
 
 _ROWS_A_BATCH = 200_000
 
@@ -79,7 +80,7 @@ class Model(Settings):
         if not len(ratings):
             raise MulticritError("There are no ratings to fit.")
         users, item_ids = (Ids(ids.labels, ids.kind) for ids in (ratings.users, ratings.items))
-        catalogue = first_catalogue(item_ids, read_pieces(items, ()))
+        catalogue = first_catalogue(item_ids, ratings, items)
         encoder = ItemEncoder.of(catalogue.frame, catalogue.attributes)
         shape = len(users), len(item_ids)
         table = Table.of(ratings.user, ratings.item, ratings.values, shape, ratings.schema.scales, ratings.time)
@@ -145,38 +146,44 @@ class Model(Settings):
         by: str | None = None,
         weights: Mapping[str, float] | None = None,
         minimum: Mapping[str, float] | None = None,
+        where: Mapping[str, Any] | None = None,
         only: Any = None,
         exclude: Any = None,
+        cap: Mapping[str, int] | None = None,
         pareto: bool = False,
+        include_seen: bool = False,
         history: Any = None,
     ) -> Any:
-        """The `n` best unseen items for one user, a list of users, or (None) every user.
+        """The `n` best unseen items for one user, a list of users, a frame of them, or (None) every user.
 
-        `by="rating"` ranks by the expected rating. `weights` says how much criteria matter, against 1 for the rest.
-        `minimum` drops items predicted to be worse on a criterion, or on "overall". `only` and `exclude` are item ids.
-        `pareto` keeps the items that no other candidate beats on every criterion. `history` is ratings that count for
-        this call only.
+        by            "rating" ranks by the expected rating
+        weights       how much criteria matter, against 1 for the rest
+        minimum       drops items predicted to be worse on a criterion, or on "overall"
+        where         attributes to match: {"city": "Paris", "genres": ["Comedy", "Drama"], "price": {"max": 200}};
+                      a frame's columns beside the user's are each user's own `where`
+        only, exclude item ids
+        cap           the most items for each value of an attribute: {"chain": 2}
+        pareto        keeps the items that no other candidate beats on every criterion
+        include_seen  lets in the items that the user has reviewed
+        history       ratings that count for this call only
         """
-        wishes = dict(by=by, weights=weights, minimum=minimum, only=only, exclude=exclude, pareto=pareto)  # noqa: C408
-        (frame,) = self.recommend_batches(users, n, history=history, rows=None, **wishes)
+        steering = {"by": by, "weights": weights, "minimum": minimum, "cap": cap, "pareto": pareto}
+        filters = {"where": where, "only": only, "exclude": exclude, "include_seen": include_seen}
+        (frame,) = self.recommend_batches(users, n, history=history, rows=None, **steering, **filters)
         return frame
 
     def recommend_batches(
-        self, users: Any = None, n: int = 10, *, history: Any = None, rows: int | None = _ROWS_A_BATCH, **wishes: Any
+        self, users: Any = None, n: int = 10, *, history: Any = None, rows: int | None = _ROWS_A_BATCH, **options: Any
     ) -> Iterator[Any]:
         """What `recommend` returns, as frames of whole lists and up to about `rows` rows, in bounded memory."""
-        fitted = self.fitted
-        request = lists.make_request(fitted, n, **wishes)
-        reviews = self._history(history)
+        fitted, reviews = self.fitted, self._history(history)
         if users is None:
-            texts = fitted.users.labels.filter(fitted.table.user_count > 0).sort()
-        else:
-            texts = pl.Series([id_text(user) for user in lists.as_ids(users)], dtype=pl.String)
-        user_ids, item_ids = fitted.users.typed(texts), fitted.items.series
-        library = (reviews and reviews.library) or fitted.library
-        for columns in lists.joined(lists.rank_in_blocks(fitted, fitted.profiles(texts, reviews), request), rows):
-            ids = {"user": user_ids[columns["user"]], "item": item_ids(columns["item"])}
-            yield to_library(to_frame({**columns, **ids}), library)
+            users = Users(fitted.users.labels.filter(fitted.table.user_count > 0).sort())
+        users = as_users(users, fitted.schema, fitted.catalogue.attributes)
+        ids = fitted.users.typed(users.ids)
+        library = users.library or (reviews and reviews.library) or fitted.library
+        for columns in lists.recommend(fitted, users, n, history=reviews, rows=rows, **options):
+            yield to_library(lists.as_frame(fitted, columns, ids), library)
 
     def _history(self, history: Any) -> Reviews | None:
         return None if history is None else read_reviews(history, self.fitted.schema, "history")
@@ -200,7 +207,7 @@ class Model(Settings):
         The options are those of `recommend`. `titles` names items by id, in place of the catalogue's titles.
         """
         fitted = self.fitted
-        options = Options(lists.make_request(fitted, weights=weights, minimum=minimum), weights or ())
+        options = Options(make_request(fitted.schema, fitted.filters, weights=weights, minimum=minimum), weights or ())
         pair = Pairs(fitted.profiles([user], self._history(history)), np.zeros(1, np.int32), fitted.items.codes([item]))
         estimate = fitted.method.estimate(fitted.table, pair)
         ids = {"user": pl.Series([id_text(user)]), "item": pl.Series([id_text(item)])}
@@ -224,17 +231,11 @@ class Model(Settings):
         """
         return scorecard(self._site(), self.fitted.code("item", item), rivals)
 
-    def similar_items(self, item: object, n: int = 10) -> Any:
-        """The `n` items most like this one: columns rank, item and similarity."""
+    def similar_items(self, item: object, n: int = 10, *, where: Mapping[str, Any] | None = None) -> Any:
+        """The `n` items most like this one, among those that meet `where`: columns rank, item and similarity."""
         fitted = self.fitted
-        code = fitted.code("item", item)
-        request = lists.make_request(fitted, n, exclude=[item])
-        similarity = fitted.method.similarity(fitted.table, code).astype(float)
-        alike = np.flatnonzero(request.allowed & (similarity > 0))
-        best = alike[np.lexsort((request.text_order[alike], -similarity[alike].astype(np.float32)))[: request.n]]
-        rank = np.arange(1, len(best) + 1)
-        frame = to_frame({"rank": rank, "item": fitted.items.series(best), "similarity": similarity[best]})
-        return to_library(frame, fitted.library)
+        columns = lists.similar(fitted, fitted.code("item", item), n, where)
+        return to_library(lists.as_frame(fitted, columns), fitted.library)
 
     def rules(self, cluster: int | None = None) -> Any:
         """With the ANFIS aggregator: the whole data's rules and each cluster's, in words, with their support."""
@@ -264,13 +265,13 @@ class Model(Settings):
         reviews = None if rows is None else read_reviews(rows, schema, "update")
         deletions = None if delete is None else read_reviews(delete, schema, "pairs")
         pieces = read_pieces(items, self.fitted.catalogue.attributes)
-        with changing_items(self.fitted, pieces, [] if delete_items is None else lists.as_ids(delete_items)) as changed:
+        with changing_items(self.fitted, pieces, [] if delete_items is None else as_ids(delete_items)) as changed:
             updates.apply_reviews(self.fitted, reviews, deletions, changed)
         return self
 
     def forget(self, users: Any) -> Self:
         """Erase one user or a list of them, ids and reviews, in place. An unknown id gets a logged warning."""
-        updates.forget_users(self.fitted, lists.as_ids(users))
+        updates.forget_users(self.fitted, as_ids(users))
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -14,6 +14,7 @@ from multicrit.models.named_parts import make_part
 from multicrit.parts import Names, Notes, Stored
 from multicrit.predictors.base import Estimate, Predictor
 from multicrit.predictors.means import DampedMeans
+from multicrit.ranking.similar import with_attributes
 
 _CALIBRATION_SHARE = 0.15
 
@@ -116,7 +117,7 @@ class TwoStep(Method):
         return (means.counts_, means.sums_) if items is None else (means.item_counts_[items], means.item_sums_[items])
 
     def similarity(self, table: Table, item: int) -> Array:
-        return self.predictor.item_similarity(table, item)
+        return with_attributes(table, item, self.predictor.item_similarity(table, item))
 
 
 @dataclass(eq=False)

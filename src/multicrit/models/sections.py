@@ -5,13 +5,16 @@ from before a section was added lack it, so read such a one with `sections.get`.
 """
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from multicrit.data.catalogue import Attribute, Catalogue
 from multicrit.data.frames import LIBRARIES
 from multicrit.data.ids import Ids
+from multicrit.data.item_features import ItemEncoder
 from multicrit.data.ratings import Schema
 from multicrit.data.table import Table, packed_rows
 from multicrit.models.fitted import Fitted
@@ -33,6 +36,12 @@ def to_sections(fitted: Fitted) -> Sections:
         "reviews": _reviews(table) if table.holds_reviews else None,
         "seen": None if table.seen is None else table.seen.other[table.seen.entries()[1]],
         "ledger": fitted.ledger.to_arrays(),
+        "catalogue": {
+            "frame": fitted.catalogue.frame,
+            "entered": fitted.catalogue.entered,
+            "attributes": [asdict(attribute) for attribute in fitted.catalogue.attributes],
+            "encoder": fitted.encoder.entries,
+        },
     }
 
 
@@ -53,7 +62,14 @@ def from_sections(sections: Sections) -> Fitted:
     else:
         table = Table.of_counts(sections["user_count"], sections["item_count"], schema.scales, sections["seen"])
     ledger = Ledger.from_arrays(sections["ledger"]) if "ledger" in sections else Ledger()
-    return Fitted(schema, users, items, table, sections["method"], sections["library"], ledger=ledger)
+    catalogue, encoder = Catalogue(), ItemEncoder([])
+    if saved := sections.get("catalogue"):
+        catalogue = Catalogue(saved["frame"], saved["entered"], tuple(Attribute(**one) for one in saved["attributes"]))
+        if len(catalogue) != len(items) or not catalogue.is_sound():
+            raise ValueError("its catalogue does not fit its items")
+        encoder = ItemEncoder(saved["encoder"])
+        table.features = encoder.encode(catalogue.frame)
+    return Fitted(schema, users, items, table, sections["method"], sections["library"], catalogue, encoder, ledger)
 
 
 def _consistent(sections: Sections, schema: Schema, users: Ids, items: Ids) -> Iterator[bool]:

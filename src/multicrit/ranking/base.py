@@ -2,14 +2,24 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from multicrit.compute import Array
 from multicrit.data.table import Pairs, Profiles, Table
+from multicrit.data.value_index import ValueIndex
 from multicrit.parts import Names, Notes, Part
 from multicrit.predictors.base import Estimate
 
 
+class Cap(NamedTuple):
+    """A list holds at most `most` items with any one value of an attribute."""
+
+    index: ValueIndex
+    most: int
+
+
 class Request(NamedTuple):
-    """What a list should be like."""
+    """What a list should be like. Its arrays are shared between calls, so they are never written to."""
 
     n: int
     by_rating: bool
@@ -19,6 +29,8 @@ class Request(NamedTuple):
     pareto: bool
     text_order: Array  # (items,): of equal scores, the lower here comes first
     include_seen: bool = False
+    candidates: Array = np.zeros(0, np.int32)  # the allowed items' codes, rising
+    caps: tuple[Cap, ...] = ()
 
 
 class Ranker(Part):
@@ -38,6 +50,7 @@ class Ranker(Part):
     def retrieve(self, table: Table, profiles: Profiles, request: Request) -> tuple[Pairs, Array]:
         """Each user's most promising items among the allowed and unseen, and a number for each that `score` gets back.
 
+        With `request.include_seen`, seen items are among them. No item comes twice for a user.
         A user for whom fewer than `request.n` pass the rerankers gets longer shortlists, and at last every item.
         """
         raise NotImplementedError

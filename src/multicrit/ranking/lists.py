@@ -1,211 +1,135 @@
-"""Top-N lists for every method: candidates, filters, steering and ranking."""
+"""The one loop behind every model's lists: retrieve, predict, score, rerank, and look further where one is short."""
 
-import math
-import numbers
-import time
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from multicrit.compute import Array, each_in_parallel
 from multicrit.data.table import Pairs, Profiles, Table
-from multicrit.errors import MulticritError, unknown
-from multicrit.models.fitted import Columns, Fitted
 from multicrit.predictors.base import Estimate
-from multicrit.ranking.base import Request
+from multicrit.ranking import rerankers
+from multicrit.ranking.base import Ranker, Request
 
 _PAIRS_A_BLOCK = 1 << 15
 _WIDENING = 8
-_SECONDS_A_BATCH = 5.0  # so that a slow model's lists stream too
+_PARETO_DEPTH = 4  # the front is taken of the shortlist that a list this many times as long would get
 
 
-def as_ids(ids: Any) -> pl.Series | list[object]:
-    """One id or any collection of them, as a sequence."""
-    if isinstance(ids, pl.Series):
-        return ids
-    if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
-        return [ids]
-    if hasattr(ids, "columns"):
-        raise MulticritError("Give ids as a list or as one column, not as a whole frame.")
-    return list(ids)
+class Lists(NamedTuple):
+    """Some users' lists, one after another."""
+
+    who: Array  # a position among the profiles
+    rank: Array
+    item: Array
+    score: Array
+    estimate: Estimate
+
+    def take(self, rows: Array) -> Lists:
+        return Lists(*(column[rows] for column in self[:4]), _take(self.estimate, rows))
+
+    @classmethod
+    def joined(cls, pieces: Sequence[Lists]) -> Lists:
+        if len(pieces) == 1:
+            return pieces[0]
+        *columns, estimates = zip(*pieces, strict=True)
+        values, support, extras = zip(*estimates, strict=True)
+        joined = {name: np.concatenate([one[name] for one in extras]) for name in extras[0]}
+        who, rank, item, score = map(np.concatenate, columns)
+        return cls(who, rank, item, score, Estimate(np.concatenate(values), np.concatenate(support), joined))
+
+    @classmethod
+    def merged(cls, pieces: Sequence[Lists]) -> Lists:
+        """The lists of different users, in the order of the users."""
+        lists = cls.joined(pieces)
+        return lists.take(np.argsort(lists.who, kind="stable"))
 
 
-def make_request(
-    fitted: Fitted,
-    n: int = 10,
-    *,
-    by: str | None = None,
-    weights: Mapping[str, float] | None = None,
-    minimum: Mapping[str, float] | None = None,
-    only: Any = None,
-    exclude: Any = None,
-    pareto: bool = False,
-) -> Request:
-    """Check a caller's wishes, and put them in codes and arrays."""
-    if not isinstance(n, numbers.Integral) or n < 0:
-        raise MulticritError(f"n must be a whole number from 0 up, not {n!r}.")
-    if by not in (None, "score", "rating"):
-        raise unknown("ranking", by, ["score", "rating"])
-    allowed = fitted.held_items() & ~fitted.catalogue.hidden
-    if only is not None:
-        allowed &= _mask(fitted, only)
-    if exclude is not None:
-        allowed &= ~_mask(fitted, exclude)
-    tilt = floor = None
-    if weights:
-        wanted = _by_column(weights, fitted.schema.criteria, default=1.0)
-        if wanted.min() < 0 or not wanted.any():
-            raise MulticritError("Weights must not be negative, and at least one must be above 0.")
-        wanted /= wanted.max()
-        tilt = None if wanted.min() == 1 else wanted / wanted.sum() - 1 / len(wanted)
-    if minimum:
-        given = _by_column(minimum, fitted.schema.columns, default=np.nan)
-        floor = np.array([scale.mirror(value) for scale, value in zip(fitted.schema.scales, given, strict=True)])
-        floor[np.isnan(floor)] = -np.inf
-    return Request(
-        min(int(n), len(allowed)), by == "rating", allowed, tilt, floor, bool(pareto), fitted.items.text_order()
-    )
+class ListMaker(NamedTuple):
+    """Makes lists from a method's predicted ratings and its ranker."""
+
+    table: Table
+    estimate: Callable[[Table, Pairs], Estimate]
+    ranker: Ranker
+
+    def in_blocks(self, profiles: Profiles, request: Request) -> Iterator[Lists]:
+        """The lists of some users at a time, in order, and in at least one block."""
+        pareto = request.pareto and self.table.n_criteria > 0
+        depth = min(request.n * _PARETO_DEPTH, len(request.allowed)) if pareto else request.n
+        return self._in_blocks(profiles, request if pareto == request.pareto else request._replace(pareto=False), depth)
+
+    def of_some(self, profiles: Profiles, who: Array, request: Request) -> Lists:
+        """The lists of the profiles at these positions."""
+        lists = Lists.joined(list(self.in_blocks(profiles.pick(who), request)))
+        return lists._replace(who=who[lists.who])
+
+    def _in_blocks(self, profiles: Profiles, request: Request, depth: int | None) -> Iterator[Lists]:
+        """From the shortlists that lists of `depth` places would get, or (None) from every allowed item."""
+        deeper = request if depth in (None, request.n) else request._replace(n=depth)
+        size = self.ranker.shortlist_size(deeper) if depth is not None else None
+        retrieval = None if size is None else deeper
+        users, users_a_block = len(profiles.code), max(1, _PAIRS_A_BLOCK // max(size or len(request.candidates), 1))
+        if users <= users_a_block:
+            return iter([self._rank(profiles, request, retrieval)])
+
+        def rank_block(first: int) -> Lists:
+            lists = self._rank(profiles.pick(slice(first, first + users_a_block)), request, retrieval)
+            return lists._replace(who=lists.who + first)
+
+        return each_in_parallel(rank_block, range(0, users, users_a_block), "Ranking")
+
+    def _rank(self, profiles: Profiles, request: Request, retrieval: Request | None) -> Lists:
+        table = self.table
+        if retrieval is None:
+            pairs, prior = _every_candidate(table, profiles, request), None
+        else:
+            pairs, prior = self.ranker.retrieve(table, profiles, retrieval)
+        estimate = self.estimate(table, pairs)
+        score = self.ranker.score(table, pairs, estimate, request, prior)
+
+        passing = rerankers.above_minimum(estimate.values, request.minimum)
+        kept = rerankers.pareto_front(passing, pairs.who, estimate.values[:, 1:]) if request.pareto else passing
+        kept, rank = rerankers.best(kept, pairs, score, request)
+        lists = Lists(pairs.who[kept], rank, pairs.item[kept], score[kept], _take(estimate, kept))
+
+        if retrieval is None or len(kept) == request.n * len(profiles.code):
+            return lists
+        # A front is small by nature, so only the minimums can leave it with too little to choose from.
+        short = _short(table, pairs, pairs.who[passing] if request.pareto else lists.who, request)
+        return self._widened(lists, profiles, short, request, retrieval.n * _WIDENING) if len(short) else lists
+
+    def _widened(self, lists: Lists, profiles: Profiles, short: Array, request: Request, depth: int) -> Lists:
+        size = self.ranker.shortlist_size(request._replace(n=depth))
+        saves_work = size is not None and 2 * max(size, depth) < len(request.candidates)
+        longer = Lists.joined(list(self._in_blocks(profiles.pick(short), request, depth if saves_work else None)))
+        return Lists.merged([lists.take(~np.isin(lists.who, short)), longer._replace(who=short[longer.who])])
 
 
-def _mask(fitted: Fitted, items: Any) -> Array:
-    codes = fitted.items.codes(as_ids(items))
-    mask = np.zeros(fitted.table.n_items, bool)
-    mask[codes[codes >= 0]] = True
-    return mask
+def _take(estimate: Estimate, rows: Array) -> Estimate:
+    extras = {name: values[rows] for name, values in estimate.extras.items()}
+    return Estimate(estimate.values[rows], estimate.support[rows], extras)
 
 
-def _by_column(given: Mapping[str, float], columns: tuple[str, ...], default: float) -> Array:
-    if not isinstance(given, Mapping):
-        raise MulticritError(f"Give weights and minimums by criterion, as in {{'service': 2}}, not as {given!r}.")
-    values = np.full(len(columns), default)
-    position = {name.casefold(): at for at, name in enumerate(columns)}
-    for name, value in given.items():
-        at = columns.index(name) if name in columns else position.get(str(name).casefold())
-        if at is None:
-            raise unknown("criterion", name, columns)
-        if not isinstance(value, numbers.Real) or not math.isfinite(value):
-            raise MulticritError(f"The value for {name!r} must be a finite number, not {value!r}.")
-        values[at] = value
-    return values
+def _seen(table: Table, profiles: Profiles, request: Request) -> tuple[Array, Array]:
+    """Each profile and allowed item such that the one must not be offered the other."""
+    who, item = table.reviewed(profiles)
+    barred = request.allowed[item] & (not request.include_seen)
+    return who[barred], item[barred]
 
 
-def rank_in_blocks(fitted: Fitted, profiles: Profiles, request: Request) -> Iterator[Columns]:
-    """Lists for some users at a time, in at least one block. "user" is a position in `profiles`, "item" a code."""
-    size = None if request.pareto else fitted.method.ranker.shortlist_size(request)
-    users_a_block = max(1, _PAIRS_A_BLOCK // max(size or np.count_nonzero(request.allowed), 1))
-
-    def rank_block(first: int) -> Columns:
-        block = slice(first, first + users_a_block)
-        columns = _rank(fitted, profiles.pick(block), request, None if size is None else request.n)
-        columns["user"] = columns["user"] + first
-        return columns
-
-    return each_in_parallel(rank_block, range(0, max(len(profiles.code), 1), users_a_block), "Ranking")
-
-
-def _rank(fitted: Fitted, profiles: Profiles, request: Request, reach: int | None) -> Columns:
-    """Lists drawn from the shortlists that `reach` places would get, or (None) from every allowed item."""
-    table, method = fitted.table, fitted.method
-    if reach is None:
-        pairs, prior = _unseen(table, profiles, request.allowed), None
-    else:
-        pairs, prior = method.ranker.retrieve(table, profiles, request._replace(n=reach))
-    estimate = method.estimate(table, pairs)
-    score = method.ranker.score(table, pairs, estimate, request, prior)
-    if request.minimum is None:
-        passing = np.arange(len(score))
-    else:
-        passing = np.flatnonzero((estimate.values >= request.minimum).all(axis=1))
-    if request.pareto and table.n_criteria:
-        passing = _unbeaten(passing, pairs.who, estimate.values[:, 1:])
-    best, rank = _best(passing, pairs, score, request.text_order, request.n)
-    pairs = pairs.take(best)
-    extras = {name: values[best] for name, values in estimate.extras.items()}
-    columns = {"user": pairs.who, "rank": rank, "item": pairs.item, "score": score[best]}
-    columns |= fitted.columns(pairs, Estimate(estimate.values[best], estimate.support[best], extras))
-    if reach and request.minimum is not None:
-        return _fill_short_lists(fitted, profiles, request, reach * _WIDENING, columns)
-    return columns
-
-
-def _fill_short_lists(fitted: Fitted, profiles: Profiles, request: Request, reach: int, columns: Columns) -> Columns:
-    """Look further for the users whose shortlist the minimums have used up."""
-    short = np.bincount(columns["user"], minlength=len(profiles.code)) < request.n
-    if not short.any():
-        return columns
-    size = fitted.method.ranker.shortlist_size(request._replace(n=reach))
-    saves_work = size is not None and 2 * max(size, reach) < np.count_nonzero(request.allowed)
-    pieces = [{name: values[~short[columns["user"]]] for name, values in columns.items()}]
-    for user in np.flatnonzero(short).tolist():
-        piece = _rank(fitted, profiles.pick(slice(user, user + 1)), request, reach if saves_work else None)
-        pieces.append(piece | {"user": piece["user"] + user})
-    joined = {name: np.concatenate([piece[name] for piece in pieces]) for name in columns}
-    order = np.argsort(joined["user"], kind="stable")
-    return {name: values[order] for name, values in joined.items()}
-
-
-def _unseen(table: Table, profiles: Profiles, allowed: Array) -> Pairs:
-    """Each user with every allowed item that is not among their reviews."""
-    items = np.flatnonzero(allowed).astype(np.int32)
-    who, seen = table.reviewed(profiles)
-    unseen = np.ones((len(profiles.code), len(items)), bool)
-    unseen[who[allowed[seen]], np.searchsorted(items, seen[allowed[seen]])] = False
+def _every_candidate(table: Table, profiles: Profiles, request: Request) -> Pairs:
+    who, seen = _seen(table, profiles, request)
+    unseen = np.ones((len(profiles.code), len(request.candidates)), bool)
+    unseen[who, np.searchsorted(request.candidates, seen)] = False
     who = np.repeat(np.arange(len(unseen), dtype=np.int32), unseen.sum(axis=1))
-    return Pairs(profiles, who, np.broadcast_to(items, unseen.shape)[unseen])
+    return Pairs(profiles, who, np.broadcast_to(request.candidates, unseen.shape)[unseen])
 
 
-def _by_user(candidates: Array, who: Array) -> list[Array]:
-    return np.split(candidates, np.flatnonzero(np.diff(who[candidates])) + 1)
-
-
-def _unbeaten(candidates: Array, who: Array, criteria: Array) -> Array:
-    """The candidates for which no other of the same user is as good on every criterion and better on one."""
-    front = [candidates[:0]]
-    for left in _by_user(candidates, who):
-        # Nothing can beat the highest sum, so each round moves it to the front and drops all that it beats.
-        left = left[np.argsort(-criteria[left].sum(axis=1), kind="stable")]
-        while len(left):
-            values = criteria[left]
-            front.append(left[(values == values[0]).all(axis=1)])
-            left = left[(values > values[0]).any(axis=1)]
-    return np.sort(np.concatenate(front))
-
-
-def _best(candidates: Array, pairs: Pairs, score: Array, text_order: Array, n: int) -> tuple[Array, Array]:
-    """Each user's n best candidates in order, and their ranks. Ties go to the id that is first as text."""
-    # Scores that differ only by rounding count as tied, so that batching cannot reorder a list.
-    score = score.astype(np.float32)
-    if n and len(candidates) > max(256, 8 * n) * len(pairs.profiles.code):
-        lists = _by_user(candidates, pairs.who)
-        cut_offs = (np.partition(score[one], -n)[-n] if len(one) > n else -np.inf for one in lists)
-        candidates = np.concatenate([one[score[one] >= cut] for one, cut in zip(lists, cut_offs, strict=True)])
-    who = pairs.who[candidates]
-    ranked = candidates[_in_order(who, score[candidates], text_order, pairs.item[candidates])]
-    rank = np.arange(1, len(ranked) + 1) - np.searchsorted(who, who)
-    return ranked[rank <= n], rank[rank <= n]
-
-
-def _in_order(who: Array, score: Array, text_order: Array, item: Array) -> Array:
-    """The order by user, falling float32 score and text: one integer sort, and the slow `lexsort` only for ties."""
-    bits = (score + np.float32(0)).view(np.int32)  # adding 0 turns −0 into 0
-    key = (who.astype(np.int64) << 32) - np.where(bits < 0, bits ^ 0x7FFFFFFF, bits)
-    order = np.argsort(key)
-    tied = np.flatnonzero(np.diff(key[order]) == 0)
-    if len(tied):
-        tied = np.union1d(tied, tied + 1)
-        order[tied] = order[tied][np.lexsort((text_order[item[order[tied]]], key[order[tied]]))]
-    return order
-
-
-def joined(blocks: Iterator[Columns], rows: int | None) -> Iterator[Columns]:
-    """Consecutive blocks put together until they have this many rows or have taken long; with None, all of them."""
-    for first in blocks:
-        pieces, length, due = [first], len(first["rank"]), time.monotonic() + _SECONDS_A_BATCH
-        for block in blocks if rows is None or length < rows else ():
-            pieces.append(block)
-            length += len(block["rank"])
-            if rows is not None and (length >= rows or time.monotonic() > due):
-                break
-        yield first if len(pieces) == 1 else {name: np.concatenate([one[name] for one in pieces]) for name in first}
+def _short(table: Table, retrieved: Pairs, found: Array, request: Request) -> Array:
+    """The users who stand too few times in `found`, although their shortlist left some candidates out."""
+    users = len(retrieved.profiles.code)
+    wanting = np.bincount(found, minlength=users) < rerankers.longest_list(request)
+    if wanting.any():
+        tried = np.concatenate([retrieved.who, _seen(table, retrieved.profiles, request)[0]])
+        wanting &= np.bincount(tried, minlength=users) < len(request.candidates)
+    return np.flatnonzero(wanting).astype(np.int32)

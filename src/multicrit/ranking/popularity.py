@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from multicrit.compute import Array
+from multicrit.algorithms.top_k import top_k
+from multicrit.compute import Array, kernel
 from multicrit.data.table import Pairs, Profiles, Rows, Table
 from multicrit.predictors.base import Estimate
 from multicrit.ranking.base import Ranker, Request, weighted_shift
@@ -11,35 +12,54 @@ from multicrit.ranking.base import Ranker, Request, weighted_shift
 class PopularityRanker(Ranker):
     """Scores by the number of reviews. Weights scale that by 1 + the share of the scale by which they move the item."""
 
+    def popularity(self, table: Table) -> Array:
+        """Each item's score before any weights."""
+        return table.item_count
+
     def ranked_by(self) -> str:
         return "the item's number of reviews"
 
     def shortlist_size(self, request: Request) -> int | None:
-        return None if request.by_rating or request.tilt is not None else 4 * request.n + 16
+        if request.by_rating or request.tilt is not None:
+            return None
+        return request.n if request.minimum is None and not request.caps else 4 * request.n
 
     def retrieve(self, table: Table, profiles: Profiles, request: Request) -> tuple[Pairs, Array]:
-        allowed = np.flatnonzero(request.allowed).astype(np.int32)
-        ranked = allowed[np.argsort((request.text_order - (table.item_count << 32))[allowed])]
-        depth = request.n + (profiles.rows.stop - profiles.rows.start).max(initial=0)
-        chosen = first_unseen(ranked[:depth], profiles.rows, request.n, table.n_items)
-        who, place = np.nonzero(chosen >= 0)
-        return Pairs(profiles, who.astype(np.int32), chosen[who, place]), place
+        promise = self.popularity(table)[request.candidates].astype(np.float32)  # as lists compare scores
+        chosen = most_promising(promise, profiles.rows, self.shortlist_size(request) or 0, request)
+        return shortlists(profiles, chosen)
 
     def score(self, table: Table, pairs: Pairs, estimate: Estimate, request: Request, prior: Array | None) -> Array:
         if request.by_rating:
             return super().score(table, pairs, estimate, request, prior)
-        return table.item_count[pairs.item] * (1 + weighted_shift(table, estimate, request) / table.span[0])
+        return self.popularity(table)[pairs.item] * (1 + weighted_shift(table, estimate, request) / table.span[0])
 
 
-def first_unseen(ranked: Array, rows: Rows, size: int, n_items: int) -> Array:
-    """For each row, the first `size` of the items `ranked` that it lacks, (rows, size); -1 where they run out."""
-    place_of = np.full(n_items, len(ranked))
-    place_of[ranked] = np.arange(len(ranked))
-    who, position = rows.entries()
-    unseen = np.ones((len(rows.start), len(ranked) + 1), bool)
-    unseen[who, place_of[rows.other[position]]] = False
-    chosen = np.full((len(unseen), size), -1, np.int32)
-    for row, mask in zip(chosen, unseen[:, :-1], strict=True):
-        first = ranked[mask][:size]
-        row[: len(first)] = first
+def most_promising(promise: Array, rows: Rows, size: int, request: Request) -> Array:
+    """For each row, the `size` unseen candidates with the highest `promise`: (rows, size), -1 where they run out."""
+    start = np.array(rows.start)
+    stop = start if request.include_seen else np.array(rows.stop)
+    depth = size + (stop - start).max(initial=0)
+    ranked = request.candidates[top_k(promise, request.text_order[request.candidates], depth)]
+    return _first_unseen(ranked, start, stop, rows.other, size)
+
+
+def shortlists(profiles: Profiles, chosen: Array) -> tuple[Pairs, Array]:
+    """What `retrieve` returns, from a row of items for each profile: the pairs, and each one's place in its row."""
+    who, place = np.nonzero(chosen >= 0)
+    return Pairs(profiles, who.astype(np.int32), chosen[who, place]), place
+
+
+@kernel
+def _first_unseen(ranked: Array, start: Array, stop: Array, seen: Array, size: int) -> Array:
+    chosen = np.full((len(start), size), -1, np.int32)
+    for row in range(len(start)):
+        own, found = seen[start[row] : stop[row]], 0
+        for item in ranked:
+            if found == size:
+                break
+            at = np.searchsorted(own, item)
+            if at == len(own) or own[at] != item:
+                chosen[row, found] = item
+                found += 1
     return chosen

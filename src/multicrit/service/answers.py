@@ -12,9 +12,10 @@ import polars as pl
 from multicrit.data.ids import id_texts
 from multicrit.data.ratings import Reviews
 from multicrit.errors import MulticritError
-from multicrit.models.fitted import BASES
+from multicrit.models import lists
 from multicrit.models.model import Model
-from multicrit.ranking import lists
+from multicrit.ranking.request import make_request
+from multicrit.reading.users import Users
 
 Json = dict[str, Any]
 
@@ -27,7 +28,7 @@ class UnknownIdError(MulticritError):
 
 
 class ListQuestion(NamedTuple):
-    """`wishes` are the arguments of `lists.make_request`."""
+    """`wishes` are the arguments of `make_request`."""
 
     user: str | None
     wishes: dict[str, Any]
@@ -51,7 +52,8 @@ class Answers:
         for one in questions:
             if not isinstance(one, ListQuestion) or one.wishes.keys() != {"n"} or one.wishes["n"] > _SHORT_LIST:
                 return False
-        return self.fitted.method.ranker.shortlist_size(lists.make_request(self.fitted, _SHORT_LIST)) is not None
+        request = make_request(self.fitted.schema, self.fitted.filters, _SHORT_LIST)
+        return self.fitted.method.ranker.shortlist_size(request) is not None
 
     def to_all(self, questions: Sequence[Question]) -> list[Any]:
         """An answer or an exception for each question. Lists with the same wishes are ranked in one pass."""
@@ -73,17 +75,12 @@ class Answers:
         return [answers[at] for at in range(len(questions))]
 
     def lists(self, users: Sequence[str | None], wishes: dict[str, Any], history: Reviews | None) -> list[Json]:
-        fitted = self.fitted
-        request = lists.make_request(fitted, **wishes)
-        profiles = fitted.profiles([user or _NOBODY for user in users], history)
+        ids = pl.Series([user or _NOBODY for user in users], dtype=pl.String)
+        (batch,) = lists.recommend(self.fitted, Users(ids), history=history, **wishes)
+        columns = lists.as_values(self.fitted, batch)
         answers: list[Json] = [{"user": user, "items": []} for user in users]
-        for block in lists.rank_in_blocks(fitted, profiles, request):
-            columns = {name: values.tolist() for name, values in block.items()}
-            owners = columns.pop("user")
-            columns["item"] = self._ids_of(columns["item"])
-            columns["basis"] = [BASES[basis] for basis in columns["basis"]]
-            for owner, row in zip(owners, self._rows(columns), strict=True):
-                answers[owner]["items"].append(row)
+        for owner, row in zip(columns.pop("user"), self._rows(columns), strict=True):
+            answers[owner]["items"].append(row)
         return answers
 
     def _ids_of(self, items: list[int]) -> list[str]:
