@@ -1,5 +1,6 @@
 """The verbs that every model shares."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,8 +11,7 @@ import polars as pl
 
 from multicrit.compute import Array, one_blas_thread
 from multicrit.data.frames import to_library
-from multicrit.data.ids import Ids, as_ids, id_text
-from multicrit.data.item_features import ItemEncoder
+from multicrit.data.ids import as_ids, id_text
 from multicrit.data.ratings import Reviews
 from multicrit.data.table import Pairs, Table
 from multicrit.errors import MulticritError
@@ -22,7 +22,10 @@ from multicrit.explaining.scorecard import Scorecard, scorecard
 from multicrit.explaining.site import Site
 from multicrit.models import lists, updates
 from multicrit.models.fitted import Columns, Fitted, to_frame
-from multicrit.models.items import changing_items, first_catalogue, read_pieces
+from multicrit.models.holdings import carry_over, copy_holdings, gather, held_ratings
+from multicrit.models.item_writes import as_fields, lay_under
+from multicrit.models.items import changing_items, read_pieces
+from multicrit.models.ledger import time_now
 from multicrit.models.method import Method
 from multicrit.models.sections import to_sections
 from multicrit.parts import Seed, Settings
@@ -75,18 +78,30 @@ class Model(Settings):
         """Learn from `Ratings`, or from whatever `read_ratings` takes, with its options.
 
         `items` is the catalogue, as a path, a frame or a list of dicts: an id, perhaps a title, and any attributes.
+        As in scikit-learn, nothing of an earlier fit is kept; `refit` keeps its updates and erasures.
         """
-        ratings = read_ratings(ratings, **options)
-        if not len(ratings):
+        return self.fit_holdings(gather(read_ratings(ratings, **options), items))
+
+    def refit(self, ratings: Any = None, *, items: Any = None, **options: Any) -> Self:
+        """Fit again and keep every update, deletion and erasure: on the model's own reviews, or on a new export."""
+        if ratings is not None:
+            holdings = gather(read_ratings(ratings, **options), items)
+            carry_over(self.fitted, holdings)
+        elif options:
+            raise MulticritError(f"There are no new ratings for {', '.join(options)} to describe.")
+        else:
+            holdings = copy_holdings(self.fitted)()
+            if items is not None:
+                lay_under(holdings, read_pieces(items, holdings.catalogue.attributes))
+        return self.fit_holdings(copy_holdings(holdings)())
+
+    def fit_holdings(self, holdings: Fitted) -> Self:
+        """Learn from reviews and a catalogue that are gathered already, and take them over."""
+        if not holdings.table.user_count.any():
             raise MulticritError("There are no ratings to fit.")
-        users, item_ids = (Ids(ids.labels, ids.kind) for ids in (ratings.users, ratings.items))
-        catalogue = first_catalogue(item_ids, ratings, items)
-        encoder = ItemEncoder.of(catalogue.frame, catalogue.attributes)
-        shape = len(users), len(item_ids)
-        table = Table.of(ratings.user, ratings.item, ratings.values, shape, ratings.schema.scales, ratings.time)
-        table.features = encoder.encode(catalogue.frame)
-        method = self.fit_method(table)
-        self.fitted = Fitted(ratings.schema, users, item_ids, table, method, ratings.library, catalogue, encoder)
+        holdings.method = self.fit_method(holdings.table)
+        holdings.ledger.folded, holdings.ledger.fitted_at = 0, time_now()
+        self.fitted = holdings
         return self
 
     def fit_method(self, table: Table) -> Method:
@@ -258,6 +273,7 @@ class Model(Settings):
     def update(self, rows: Any = None, *, delete: Any = None, items: Any = None, delete_items: Any = None) -> Self:
         """Add or replace the reviews in `rows`, and delete those of the pairs in `delete`, in place.
 
+        For each pair the latest time wins, and a row with no time happens now.
         `items` adds items to the catalogue, or changes the columns that it gives. `delete_items` are ids of items to
         take out of it and of all lists; their reviews stay. If it fails, the model is as it was.
         """
@@ -265,14 +281,25 @@ class Model(Settings):
         reviews = None if rows is None else read_reviews(rows, schema, "update")
         deletions = None if delete is None else read_reviews(delete, schema, "pairs")
         pieces = read_pieces(items, self.fitted.catalogue.attributes)
-        with changing_items(self.fitted, pieces, [] if delete_items is None else as_ids(delete_items)) as changed:
-            updates.apply_reviews(self.fitted, reviews, deletions, changed)
+        deleted = [] if delete_items is None else as_ids(delete_items)
+        with changing_items(self.fitted, pieces, deleted) as changed:
+            superseded = updates.apply_reviews(self.fitted, reviews, deletions, changed)
+        self.fitted.ledger.write_items(as_fields(self.fitted, pieces, deleted))
+        if superseded:
+            logging.getLogger("multicrit").warning("%d row(s) changed nothing: the model holds later ones.", superseded)
         return self
 
-    def forget(self, users: Any) -> Self:
-        """Erase one user or a list of them, ids and reviews, in place. An unknown id gets a logged warning."""
-        updates.forget_users(self.fitted, as_ids(users))
+    def forget(self, users: Any, *, time: Any = None) -> Self:
+        """Erase one user or a list of them, ids and reviews, in place. An unknown id gets a logged warning.
+
+        With `time`, when the user asked for it, reviews that are dated later stay.
+        """
+        updates.forget_users(self.fitted, as_ids(users), None if time is None else updates.erasure_time(time))
         return self
+
+    def reviews(self) -> Any:
+        """Every review that the model holds, with its time if any has one: a frame that `fit` takes."""
+        return to_library(held_ratings(self.fitted).to_polars(), self.fitted.library)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, atomically."""
