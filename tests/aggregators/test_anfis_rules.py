@@ -4,7 +4,7 @@ import pytest
 
 import multicrit as mc
 from multicrit.aggregators import anfis
-from multicrit.aggregators.rule_set import RuleSet, word_for
+from multicrit.algorithms.rule_set import RuleSet, word_for
 from multicrit.algorithms.sugeno import Sugeno
 from multicrit.data.scales import Scale
 
@@ -21,7 +21,7 @@ def rule_set(centres, widths=(0.7, 0.7)):
     premises = np.stack([centres.T, np.broadcast_to(np.array(widths)[:, None], centres.T.shape)], axis=-1)
     terms = np.repeat(np.arange(len(centres))[:, None], 2, axis=1)
     rules = Sugeno(premises, terms, np.tile([0.75, -0.25, 1.5], (len(centres), 1)))
-    return RuleSet().hold(rules, np.zeros((0, 2)), centres, centres[:, 0])
+    return RuleSet.of(rules, np.zeros((0, 2)), centres, centres[:, 0])
 
 
 def test_learns_what_no_weighted_sum_can(sample):

@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.svm import LinearSVR
 
 import multicrit as mc
-from multicrit.algorithms.support_vectors import linear_svr
+from multicrit.aggregators.svr import linear_svr
 from multicrit.evaluation.metrics import rmse
 
 CRITERIA = ["c1", "c2", "c3", "c4"]

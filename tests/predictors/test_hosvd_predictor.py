@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import multicrit as mc
-from multicrit.predictors import tastes
+from multicrit.predictors import hosvd
 from multicrit.predictors.hosvd import _cut_off
 
 
@@ -25,7 +25,7 @@ def error(model, rows):
 
 
 def clusters(model, users):
-    return model.fitted.method.predictor.tastes_.cluster_[model.fitted.users.codes(users)]
+    return model.fitted.method.predictor.embedding_.cluster_[model.fitted.users.codes(users)]
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def camps():
 def test_predictions_follow_the_formula(sample, settings):
     fitted = mc.Pipeline(mc.Hosvd(**settings)).fit(sample).fitted
     table, part = fitted.table, fitted.method.predictor
-    biases, directions, cluster = part.biases_, part.tastes_.directions_, part.tastes_.cluster_
+    biases, directions, cluster = part.biases_, part.embedding_.directions_, part.embedding_.cluster_
     users, items, values = table.reviews()
     residuals = values - biases.mean_ - biases.user_[users] - biases.item_[items]
 
@@ -66,7 +66,7 @@ def test_the_cut_off_takes_the_k_highest_despite_ties(tenths, k):
 
 @pytest.mark.parametrize("most_reviews", [10**6, 1500])
 def test_finds_two_camps_from_all_users_or_a_sample(camps, monkeypatch, most_reviews):
-    monkeypatch.setattr(tastes, "_MOST_REVIEWS", most_reviews)
+    monkeypatch.setattr(hosvd, "_MOST_REVIEWS", most_reviews)
     rows = two_camps()
     found = clusters(camps.fit(rows[500:]), range(200))
     assert {*found[::2]} | {*found[1::2] + 2} in ({0, 3}, {1, 2})
@@ -100,5 +100,5 @@ def test_forgetting_erases_the_users_place(sample):
     code, before = model.fitted.code("user", "ann"), copy.deepcopy(model.fitted.method.predictor)
     after = model.forget("ann").fitted.method.predictor
     for part, erased in ((before, False), (after, True)):
-        for rows in (part.tastes_.user_factors_, part.tastes_.directions_, part.biases_.user_):
+        for rows in (part.embedding_.user_factors_, part.embedding_.directions_, part.biases_.user_):
             assert rows[code].any() != erased

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from multicrit.aggregators.base import Aggregator, shares
-from multicrit.aggregators.rule_set import RuleSet
 from multicrit.algorithms.anfis import Anfis
 from multicrit.algorithms.blanks import BlankFiller
+from multicrit.algorithms.rule_set import RuleSet
 from multicrit.algorithms.sugeno import Sugeno
 from multicrit.compute import Array, each_in_parallel
 from multicrit.data.table import Pairs, Profiles, Table
@@ -32,10 +32,9 @@ def _no_clusters(table: Table, profiles: Profiles) -> Array:
 
 @dataclass(eq=False)
 class AnfisRules(Aggregator):
-    """First-order Sugeno rules from the criteria to the overall rating; see `Anfis` for the first four settings.
+    """ANFIS (Jang, 1993) from the criteria to the overall rating; see `Anfis` for the first four settings.
 
     Beside `Hosvd`, each cluster of users with `min_reviews` trains the whole data's rules further on its own reviews.
-    `sets_[0]` holds the whole data's rules, and `sets_[c + 1]` those of cluster c.
     """
 
     radius: Radius = 0.4
@@ -74,15 +73,20 @@ class AnfisRules(Aggregator):
         def fit_cluster(cluster: int) -> RuleSet:
             reviews = criteria[cluster_of_review == cluster], overall[cluster_of_review == cluster]
             if len(reviews[1]) < self.min_reviews:
-                return RuleSet().hold(whole, curve[:0], *reviews)
+                return RuleSet.of(whole, curve[:0], *reviews)
             own = replace(anfis, start=whole).fit(*reviews)
-            return RuleSet().hold(own.rules_, own.curve_, *reviews)
+            return RuleSet.of(own.rules_, own.curve_, *reviews)
 
-        self.sets_ = [RuleSet().hold(whole, curve, criteria, overall)]
-        self.sets_ += each_in_parallel(fit_cluster, range(int(clusters.max()) + 1))
-        for rule_set in self.sets_:  # a sampled review stands for several
-            rule_set.support_ *= max(np.count_nonzero(rated) / _MOST_REVIEWS, 1)
+        sets = [RuleSet.of(whole, curve, criteria, overall)]
+        sets += each_in_parallel(fit_cluster, range(int(clusters.max()) + 1))
+        stands_for = max(np.count_nonzero(rated) / _MOST_REVIEWS, 1)  # so many reviews, each one that was sampled
+        self.sets_ = [one._replace(support=one.support * stands_for)._asdict() for one in sets]
         self.blend_ = np.array([0.0, 1.0, 0.0])
+
+    @property
+    def sets(self) -> list[RuleSet]:
+        """The whole data's rules, and then each cluster's."""
+        return [RuleSet(**arrays) for arrays in self.sets_]
 
     def calibrate(self, table: Table, pairs: Pairs, predicted: Array, overall: Array) -> None:
         """Fit overall ≈ a × the predictor's own overall + b × the rules' output + c on held-out reviews.
@@ -100,10 +104,10 @@ class AnfisRules(Aggregator):
 
     def combine(self, table: Table, pairs: Pairs, criteria: Array) -> Array:
         filled = BlankFiller(self.mean_, self.precision_).fill(criteria)
-        sets = self._sets_of(table, pairs)
+        sets, set_of_pair = self.sets, self._sets_of(table, pairs)
         overall = np.empty(len(criteria))
-        for number in np.flatnonzero(np.bincount(sets)):
-            overall[sets == number] = self.sets_[number].rules.predict(filled[sets == number])
+        for number in np.flatnonzero(np.bincount(set_of_pair)):
+            overall[set_of_pair == number] = sets[number].rules.predict(filled[set_of_pair == number])
         return overall
 
     def combine_predicted(self, table: Table, pairs: Pairs, predicted: Array) -> Array:
@@ -112,11 +116,11 @@ class AnfisRules(Aggregator):
 
     def mean_slopes(self) -> Array:
         """How far `combine_predicted` moves, on average, with each predicted rating (1 + criteria,)."""
-        whole = self.sets_[0]
-        return np.append(self.blend_[0], self.blend_[1] * shares(whole.support_) @ whole.consequents_[:, :-1])
+        whole = self.sets[0]
+        return np.append(self.blend_[0], self.blend_[1] * shares(whole.support) @ whole.consequents[:, :-1])
 
     def describe(self, table: Table, pair: Pairs, criteria: Array, names: Names) -> Notes:
-        rule_set = self.sets_[self._sets_of(table, pair)[0]]
+        rule_set = self.sets[self._sets_of(table, pair)[0]]
         firing, outputs = rule_set.rules.firing(criteria)[0], rule_set.rules.rule_outputs(criteria)[0]
         worded, mirror = rule_set.in_words(table.scales, names.criteria), table.scales[0].mirror
         fired: list[dict[str, Any]] = [
@@ -155,7 +159,7 @@ def _sampled_reviews(values: Array, positions: Array, seed: int) -> tuple[Array,
 
 
 def _lowest_first(rules: Sugeno, criteria: Array, overall: Array) -> Sugeno:
-    order = np.argsort(RuleSet().hold(rules, np.zeros((0, 2)), criteria, overall).typical_[:, 0], kind="stable")
+    order = np.argsort(RuleSet.of(rules, np.zeros((0, 2)), criteria, overall).typical[:, 0], kind="stable")
     return replace(rules, terms=rules.terms[order], consequents=rules.consequents[order])
 
 

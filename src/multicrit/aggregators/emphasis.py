@@ -4,10 +4,10 @@ import numpy as np
 
 from multicrit.aggregators.base import shares
 from multicrit.aggregators.regression import Regression
+from multicrit.algorithms.staleness import items_due
 from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Table
 from multicrit.parts import Part
-from multicrit.predictors.staleness import items_due
 
 _PRIOR_REVIEWS = 30.0
 

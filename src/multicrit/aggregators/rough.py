@@ -21,7 +21,7 @@ _REDUCTS_SHOWN = 3
 
 @dataclass(eq=False)
 class RoughWeights(InPasses, Aggregator):
-    """overall = Σ w(c) · rating(c), with each criterion on the overall's scale.
+    """overall = Σ w(c) · rating(c), with each criterion on the overall's scale (Demirkıran, Pak and Çekik, 2021).
 
     The information system is an item's reviews (`per="item"`) or a user's; "both" gives the user's weights the share
     `blend`. As published, w(c) is criterion c's share of the literals in the absorbed discernibility function. With

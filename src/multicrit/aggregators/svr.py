@@ -5,10 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from multicrit.aggregators.base import Aggregator
-from multicrit.aggregators.linear import examples, fit_each, formula, overall_from
-from multicrit.aggregators.regression import Regression
-from multicrit.algorithms.support_vectors import linear_svr
-from multicrit.compute import Array
+from multicrit.aggregators.regression import Regression, examples, fit_each, formula, overall_from
+from multicrit.compute import Array, kernel
 from multicrit.data.table import Change, Pairs, Rows, Table
 from multicrit.parts import Amount, Names, Notes, Share, Stored
 
@@ -17,10 +15,12 @@ _BLEND_PRIOR = 0.05
 # A small constant column penalises the intercept more, and makes the descent converge in far fewer passes.
 _INTERCEPT_SCALE = 0.3
 
+_TOLERANCE = 1e-3
+
 
 @dataclass(eq=False)
 class SupportVectors(Aggregator):
-    """After Jannach, Karakaya and Gedikli: overall = g(criteria) + a · f_user(criteria) + b · f_item(criteria).
+    """overall = g(criteria) + a · f_user(criteria) + b · f_item(criteria), after Jannach, Karakaya and Gedikli (2012).
 
     g is one least-squares regression. Each f is a linear support-vector regression of what g leaves in the user's or
     the item's reviews, so that few reviews mean little change. a and b are fitted on training reviews held out from
@@ -73,3 +73,47 @@ class SupportVectors(Aggregator):
 
     def describe(self, table: Table, pair: Pairs, criteria: Array, names: Names) -> Notes:
         return formula(table, self._coefficients(table, pair)[0], names)
+
+
+def linear_svr(bounds: Array, design: Array, targets: Array, cost: float, epsilon: float, passes: int = 30) -> Array:
+    """For each group g, the w that minimises ½|w|² + cost · Σ max(0, |y − w·x| − epsilon).
+
+    It is found by coordinate descent on the dual (Ho and Lin, 2012).
+    The group's examples are the rows `bounds[g]:bounds[g + 1]` of `design` (n, d) and `targets` (n,).
+    """
+    coefficients = np.zeros((len(bounds) - 1, design.shape[1]))
+    lengths, duals = np.einsum("nd,nd->n", design, design), np.zeros(len(targets))
+    _descend(bounds, design, targets, lengths, float(cost), float(epsilon), int(passes), duals, coefficients)
+    return coefficients
+
+
+@kernel
+def _descend(
+    bounds: Array,
+    design: Array,
+    targets: Array,
+    lengths: Array,
+    cost: float,
+    epsilon: float,
+    passes: int,
+    duals: Array,
+    coefficients: Array,
+) -> None:
+    """Keep w = Σ dual · x. One dual's best value is a Newton step, soft-thresholded by epsilon and cut to ±cost."""
+    for group in range(len(coefficients)):
+        for _ in range(passes):
+            largest_move = 0.0
+            for example in range(bounds[group], bounds[group + 1]):
+                residual = targets[example]
+                for column in range(design.shape[1]):
+                    residual -= coefficients[group, column] * design[example, column]
+                free = duals[example] * lengths[example] + residual
+                size = min(max(abs(free) - epsilon, 0.0) / lengths[example], cost)
+                move = (size if free > 0 else -size) - duals[example]
+                if move:
+                    duals[example] += move
+                    largest_move = max(largest_move, abs(move))
+                    for column in range(design.shape[1]):
+                        coefficients[group, column] += move * design[example, column]
+            if largest_move < _TOLERANCE * cost:
+                break

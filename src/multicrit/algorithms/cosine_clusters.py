@@ -1,4 +1,4 @@
-"""Clustering by cosine similarity (spherical k-means), and a k-nearest-neighbour classifier for newcomers."""
+"""Spherical k-means (Dhillon and Modha, 2001), and a k-nearest-neighbour classifier for newcomers."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray

@@ -1,4 +1,4 @@
-"""Absorbed discernibility functions, and the weights that they give, without an object × object matrix.
+"""Absorbed discernibility functions (Skowron and Rauszer, 1992) and their weights, with no object × object matrix.
 
 A clause is a bit mask of attributes. Pairs of rows are compared one at a time and absorbed at once, and the search
 ends as soon as every attribute that varies is a clause of its own, since nothing can change after that. On popular

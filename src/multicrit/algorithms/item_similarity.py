@@ -9,7 +9,7 @@ _SHRINKAGE = 10.0
 
 
 def adjusted_cosine(table: Table, item: int) -> Array:
-    """The similarity of every item to one, over their common raters and all rating columns.
+    """The adjusted cosine (Sarwar et al., 2001) of every item with one, over common raters and all rating columns.
 
     Ratings are scaled by their column's span and centred on the user's mean. With n common raters, the cosine is
     multiplied by n / (n + 10), so that one shared rater does not make two items twins.

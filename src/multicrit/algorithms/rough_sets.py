@@ -1,4 +1,4 @@
-"""Rough sets on an information system: a table with a row for each object and a column for each attribute.
+"""Rough sets (Pawlak, 1982) on an information system, which has a row for each object and a column for each attribute.
 
 Objects and attributes are named by position. NaN is a blank, which discerns nothing (the tolerance relation).
 """

@@ -1,4 +1,4 @@
-"""First-order Sugeno fuzzy rules: what they output, and how that changes with their membership functions."""
+"""First-order fuzzy rules (Takagi and Sugeno, 1985): their output, and how it changes with their memberships."""
 
 import math
 from dataclasses import dataclass

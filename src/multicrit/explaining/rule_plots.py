@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from multicrit.aggregators.base import shares
-from multicrit.aggregators.rule_set import WORDS, RuleSet
+from multicrit.algorithms.rule_set import WORDS, RuleSet
 from multicrit.compute import Array
 from multicrit.data.scales import Scale
 from multicrit.explaining.plots import drawing
@@ -30,7 +30,7 @@ def plot_rules(fitted: FittedModel, path: str | os.PathLike[str], cluster: int |
         _draw_memberships(above, panel_rows, rule_set, scales, criteria)
         surface, curve = below.subplots(1, 2, gridspec_kw={"wspace": 0.08})
         _draw_surface(surface, rule_set, scales, criteria)
-        _draw_curve(curve, rule_set.curve_)
+        _draw_curve(curve, rule_set.curve)
 
 
 def _levels(scales: Sequence[Scale]) -> Array:
@@ -62,7 +62,7 @@ def _draw_memberships(
 
 def _draw_surface(axes: Any, rule_set: RuleSet, scales: Sequence[Scale], criteria: Sequence[str]) -> None:
     """The overall rating over the two criteria that move it most, with the others held at their typical values."""
-    rules, levels, weights = rule_set.as_given(scales), _levels(scales), shares(rule_set.support_)
+    rules, levels, weights = rule_set.as_given(scales), _levels(scales), shares(rule_set.support)
     if len(criteria) == 1:
         axes.plot(levels, np.clip(rules.predict(levels), scales[0].low, scales[0].high))
         axes.set(title="Response", xlabel=criteria[0], ylabel="overall")

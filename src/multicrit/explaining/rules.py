@@ -3,7 +3,7 @@
 import polars as pl
 
 from multicrit.aggregators.anfis import AnfisRules
-from multicrit.aggregators.rule_set import RuleSet
+from multicrit.algorithms.rule_set import RuleSet
 from multicrit.errors import MulticritError
 from multicrit.explaining.site import FittedModel
 
@@ -15,7 +15,7 @@ def rule_sets(fitted: FittedModel, cluster: int | None = None) -> dict[str, Rule
     aggregator = getattr(fitted.method, "aggregator", None)
     if not isinstance(aggregator, AnfisRules):
         raise MulticritError("This model has no fuzzy rules. Fit hosvd-anfis, or a pipeline such as neighbours+anfis.")
-    sets = {str(number or "all"): rule_set for number, rule_set in enumerate(aggregator.sets_)}
+    sets = {str(number or "all"): rule_set for number, rule_set in enumerate(aggregator.sets)}
     if cluster is None:
         return sets
     if str(cluster) not in sets:
@@ -34,9 +34,9 @@ def rule_table(fitted: FittedModel, cluster: int | None = None) -> pl.DataFrame:
             "then": rule.outcome,
             "typical": rule.typical,
             "support": round(rule.support),
-            "share": rule.support / max(float(rule_set.support_.sum()), 1),
+            "share": rule.support / max(float(rule_set.support.sum()), 1),
             "formula": rule.formula,
-            "learnt_on": name if len(rule_set.curve_) else "all",
+            "learnt_on": name if len(rule_set.curve) else "all",
         }
         for name, rule_set in rule_sets(fitted, cluster).items()
         for rule in rule_set.in_words(fitted.schema.scales, fitted.schema.criteria)

@@ -18,10 +18,10 @@ from multicrit.models.pipeline import TwoStep
 from multicrit.parts import Stored
 from multicrit.predictors.base import Estimate
 from multicrit.predictors.biases import Biases
-from multicrit.predictors.funk_svd import GradientFactors
+from multicrit.predictors.funk_svd import FunkSVDPredictor
 from multicrit.predictors.item_means import ItemMeans
 from multicrit.predictors.neighbours import Neighbours
-from multicrit.predictors.slope_one import ItemDeviations
+from multicrit.predictors.slope_one import SlopeOnePredictor
 from multicrit.ranking.base import Ranker
 from multicrit.ranking.popularity import PopularityRanker
 
@@ -111,27 +111,27 @@ class AroundUserMean(TwoStep):
 
 @dataclass(eq=False)
 class SlopeOne(Model):
-    """Lemire and Maclachlan's Slope One; see `ItemDeviations`."""
+    """Lemire and Maclachlan's Slope One; see `SlopeOnePredictor`."""
 
     stored = Stored("model/slope-one", 1)
 
     def method(self) -> Method:
-        return AroundUserMean(ItemDeviations())
+        return AroundUserMean(SlopeOnePredictor())
 
 
 @dataclass(eq=False)
 class FunkSVD(Model):
-    """Matrix factorisation of the overall rating. `GradientFactors` describes the settings."""
+    """Matrix factorisation of the overall rating. `FunkSVDPredictor` describes the settings."""
 
-    factors: int = GradientFactors.factors
-    epochs: int = GradientFactors.epochs
-    learning_rate: float = GradientFactors.learning_rate
-    regularisation: float = GradientFactors.regularisation
+    factors: int = FunkSVDPredictor.factors
+    epochs: int = FunkSVDPredictor.epochs
+    learning_rate: float = FunkSVDPredictor.learning_rate
+    regularisation: float = FunkSVDPredictor.regularisation
 
     stored = Stored("model/funk-svd", 1)
 
     def method(self) -> Method:
-        return TwoStep(GradientFactors(self.factors, self.epochs, self.learning_rate, self.regularisation))
+        return TwoStep(FunkSVDPredictor(self.factors, self.epochs, self.learning_rate, self.regularisation))
 
 
 @dataclass(eq=False)

@@ -63,7 +63,7 @@ def read_file[T](path: str | os.PathLike[str], import_tag: Callable[[str], None]
                 unread = {entry.filename: partial(_read_array, archive, entry) for entry in archive.infolist()}
                 sections = Decoder(unread, import_tag).each(_saved_sections(archive, path))
         return build(sections)
-    except MulticritError:
+    except MulticritError, ImportError, MemoryError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise MulticritError(f"Cannot read {path}: {error.strerror}.") from error

@@ -39,7 +39,6 @@ _TAGS = {
     "AnfisRules": "anfis",
     "Regression": "regression",
     "RoughWeights": "rough",
-    "RuleSet": "rule-set",
     "SupportVectors": "svr",
 }
 _LEFT_OUT_IF_UNUSED = {"Regression": {"item_coefficients": None}}
@@ -60,8 +59,10 @@ def _ids(kind: str, json: Any) -> dict[str, Any]:
 
 def _value(saved: Any) -> Any:
     match saved:
+        case {"class": "RuleSet", "learnt": learnt}:  # no longer a part
+            return {"dict": _state("RuleSet", learnt["dict"])}
         case {"class": name, "settings": settings, "learnt": learnt}:
-            state = _state(name, _value(learnt)["dict"])
+            state = _state(name, _with_embedding(_value(learnt)["dict"]))
             tag = name if name.startswith(CUSTOM) else _TAGS[name]
             return {"part": tag, "version": 1, "settings": _value(settings)["dict"], "state": state}
         case {"dict": entries}:
@@ -69,6 +70,14 @@ def _value(saved: Any) -> Any:
         case {"list": entries} | {"tuple": entries}:
             return dict.fromkeys(saved, [_value(one) for one in entries])  # noqa: RUF024
     return saved
+
+
+def _with_embedding(learnt: dict[str, Any]) -> dict[str, Any]:
+    """`Hosvd` held its biases beside the embedding, which now holds them."""
+    match learnt:
+        case {"tastes_": {"part": "hosvd-embedding"} as embedding, "biases_": biases, **rest}:
+            return rest | {"embedding_": embedding | {"state": embedding["state"] | {"biases": biases}}}
+    return learnt
 
 
 def _state(name: str, learnt: dict[str, Any]) -> Any:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
+import numpy as np
+
 from multicrit.algorithms.item_similarity import adjusted_cosine
 from multicrit.compute import Array
 from multicrit.data.table import Pairs, Table
@@ -16,6 +18,14 @@ class Estimate(NamedTuple):
     values: Array  # float64 (pairs, 1 + criteria), the overall first, each on its own scale; NaN where unknown
     support: Array  # the same shape: how many reviews each value rests on; 0 where it is a fallback
     extras: Mapping[str, Array] = MappingProxyType({})  # further result columns, each (pairs,)
+
+    @classmethod
+    def of_overall(cls, table: Table, overall: Array, support: Array) -> Estimate:
+        """An estimate of the overall rating (pairs,) that leaves the criteria to the model's fallback."""
+        shape = len(overall), len(table.scales)
+        estimate = cls(np.full(shape, np.nan), np.zeros(shape))
+        estimate.values[:, 0], estimate.support[:, 0] = overall, support
+        return estimate
 
 
 class Predictor(Part):

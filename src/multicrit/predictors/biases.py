@@ -5,11 +5,11 @@ from typing import Annotated
 
 import numpy as np
 
+from multicrit.algorithms.staleness import items_due
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Change, Pairs, Profiles, Rows, Table
 from multicrit.parts import Names, Notes, Stored
 from multicrit.predictors.base import Estimate, Predictor
-from multicrit.predictors.staleness import items_due
 
 Damping = Annotated[float, 0.001, 1_000_000]
 
@@ -21,8 +21,8 @@ _LEAST_DAMPING, _MOST_DAMPING = 1.0, 50.0
 class Biases(Predictor):
     """r ≈ mean + user's bias + item's bias, where a bias is Σ(what the rest leaves) / (reviews + damping).
 
-    Unless it is given, a side's damping is the variance of one review over the variance of true biases, which makes
-    a bias its posterior mean. Both variances are estimated from the ratings, by moments.
+    These are the baseline estimates of Koren (2010). Unless it is given, a side's damping is the variance of one review
+    over the variance of true biases, which makes a bias its posterior mean. Both variances are estimated by moments.
     """
 
     user_damping: Damping | None = None

@@ -11,12 +11,12 @@ from multicrit.algorithms.cosine_clusters import unit_rows
 from multicrit.algorithms.factorisation import Shared
 from multicrit.algorithms.passes import ITEMS, USERS, Run, each_row, run_here
 from multicrit.algorithms.posteriors import WEIGHT
+from multicrit.algorithms.staleness import items_due
 from multicrit.algorithms.traits import find_traits, surroundings
 from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Profiles, Rows, Table
 from multicrit.parts import InPasses, Names, Notes, Stored
 from multicrit.predictors.base import Estimate, Predictor
-from multicrit.predictors.staleness import items_due
 from multicrit.progress import track
 
 Rank = Annotated[int, 0, 64]

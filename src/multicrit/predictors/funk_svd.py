@@ -1,17 +1,18 @@
-"""The overall rating from biases and factors learnt by gradient descent."""
+"""The overall rating from biases and factors learnt by stochastic gradient descent.
+
+Each side is a float32 array (codes, 1 + factors) with the bias in column 0.
+"""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from multicrit.algorithms.gradient_descent import Descent, descend, pair_scores
-from multicrit.compute import Array
+from multicrit.compute import Array, kernel
 from multicrit.data.table import Change, Pairs, Rows, Table, row_totals
 from multicrit.errors import MulticritError
 from multicrit.parts import Amount, Count, Share, Stored
 from multicrit.predictors.base import Estimate, Predictor
-from multicrit.predictors.overall import overall_only
 from multicrit.progress import track
 
 _START_SPREAD = 0.1
@@ -19,9 +20,16 @@ _WIDEST_SPAN = 12.0  # the usual learning rate diverges on a scale such as 0 to 
 _SETTLED_REVIEWS = 50
 
 
+class _Descent(NamedTuple):
+    mean: float  # a rating r is fitted as (r − mean) / unit
+    unit: float
+    rate: float
+    penalty: float
+
+
 @dataclass(eq=False)
-class GradientFactors(Predictor):
-    """Funk's SVD with biases, as Koren gives it: r̂(u,i) = mean + b(u) + b(i) + p(u)·q(i).
+class FunkSVDPredictor(Predictor):
+    """Funk SVD with biases (Koren, Bell and Volinsky, 2009): r̂(u,i) = mean + b(u) + b(i) + p(u)·q(i).
 
     Stochastic gradient descent minimises Σ (r − r̂)² + regularisation · (b(u)² + b(i)² + |p(u)|² + |q(i)|²).
     A history or an update learns the user again, with the items fixed; so too an item that has few reviews.
@@ -47,18 +55,18 @@ class GradientFactors(Predictor):
             side *= _START_SPREAD
             side[:, 0] = 0
         for _ in track(range(self.epochs), "Descending"):
-            descend(table.by_user, self.users_, self.items_, self._descent(table), True)
+            _descend(table.by_user, self.users_, self.items_, self._descent(table), True)
         if not np.isfinite(self.users_.sum() + self.items_.sum()):
             raise MulticritError(f"Gradient descent diverged. Set learning_rate below {self.learning_rate}.")
 
-    def _descent(self, table: Table) -> Descent:
+    def _descent(self, table: Table) -> _Descent:
         unit = max(1.0, float(table.span[0]) / _WIDEST_SPAN)
-        return Descent(self.mean_ or 0.0, unit, float(self.learning_rate), float(self.regularisation))
+        return _Descent(self.mean_ or 0.0, unit, float(self.learning_rate), float(self.regularisation))
 
     def _fold_in(self, table: Table, rows: Rows, others: Array) -> Array:
         own = np.zeros((len(rows.start), 1 + self.factors), np.float32)
         for _ in range(self.epochs):
-            descend(rows, own, others, self._descent(table), False)
+            _descend(rows, own, others, self._descent(table), False)
         return own
 
     def update(self, table: Table, change: Change) -> None:
@@ -71,6 +79,45 @@ class GradientFactors(Predictor):
         users = self.users_[code] if stored else self._fold_in(table, rows, self.items_)
         scores = np.full(len(pairs.who), np.nan)
         if self.mean_ is not None:
-            pair_scores(users, self.items_, pairs.who, pairs.item, scores)
+            _pair_scores(users, self.items_, pairs.who, pairs.item, scores)
             scores = self.mean_ + self._descent(table).unit * scores
-        return overall_only(table, scores, table.item_count[pairs.item])
+        return Estimate.of_overall(table, scores, table.item_count[pairs.item])
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _descend(rows: Rows, own: Array, others: Array, descent: _Descent, move_others: bool) -> None:
+    """One pass over the reviews of `rows`, whose row r belongs to `own[r]`.
+
+    With e = r − b − c − p·q for a row's bias b and factors p, and the other side's c and q:
+    b += rate · (e − penalty · b) and p += rate · (e · q − penalty · p); the same for c and q if `move_others`.
+    """
+    keep = np.float32(1 - descent.rate * descent.penalty)
+    for row in range(len(rows.start)):
+        for position in range(rows.start[row], rows.stop[row]):
+            rating, other = rows.values[position, 0], rows.other[position]
+            if np.isnan(rating):
+                continue
+            product = np.float32(0)
+            for factor in range(np.uint64(1), np.uint64(own.shape[1])):
+                product += own[row, factor] * others[other, factor]
+            error = (rating - descent.mean) / descent.unit - own[row, 0] - others[other, 0] - product
+            step = np.float32(descent.rate * error)
+            own[row, 0] = keep * own[row, 0] + step
+            if move_others:
+                others[other, 0] = keep * others[other, 0] + step
+                for factor in range(np.uint64(1), np.uint64(own.shape[1])):
+                    mine, theirs = own[row, factor], others[other, factor]
+                    own[row, factor], others[other, factor] = keep * mine + step * theirs, keep * theirs + step * mine
+            else:
+                for factor in range(np.uint64(1), np.uint64(own.shape[1])):
+                    own[row, factor] = keep * own[row, factor] + step * others[other, factor]
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _pair_scores(users: Array, items: Array, user: Array, item: Array, scores: Array) -> None:
+    """Write b + c + p·q of each pair of a row of `users` and a row of `items` to `scores`."""
+    for pair in range(len(scores)):
+        product = np.float32(0)
+        for factor in range(np.uint64(1), np.uint64(users.shape[1])):
+            product += users[user[pair], factor] * items[item[pair], factor]
+        scores[pair] = np.float64(product) + users[user[pair], 0] + items[item[pair], 0]

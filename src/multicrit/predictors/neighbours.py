@@ -15,7 +15,8 @@ from multicrit.predictors.base import Estimate, Predictor
 class Neighbours(Predictor):
     """r̂(u,i) = mean(u) + Σ s(u,v) · (r(v,i) − mean(v)) / Σ s(u,v), over the k raters v of i most like u.
 
-    s is Pearson's correlation over the items both rated, centred on each user's own mean, and must be positive.
+    s is Pearson's correlation over the items both rated, centred on each user's own mean, and must be positive
+    (Resnick et al., 1994). The similarities over several columns are those of Adomavicius and Kwon (2007).
 
     `z_score` counts deviations in each user's standard deviation. `shrinkage` multiplies s by n / (n + shrinkage) for
     n items in common. `candidates` bounds the cost on huge data by looking only at that many raters of an item.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from multicrit.aggregators import linear
+from multicrit.aggregators import regression
 from multicrit.aggregators.emphasis import Emphasis
 from multicrit.aggregators.ordinal import Clues
 from multicrit.algorithms.levels import Levels
@@ -98,7 +98,7 @@ class Evidence(Part):
 
     def clues_with(self, table: Table, pairs: Pairs, criteria: Array, levels: Levels, clues: Clues) -> Clues:
         """Those clues, and what the review's own criteria (pairs, criteria) add to them."""
-        design, given = linear.features(table, criteria), ~np.isnan(criteria)
+        design, given = regression.features(table, criteria), ~np.isnan(criteria)
         usual, user, item = ((design * one).sum(axis=1) for one in self.emphasis_.coefficients(table, pairs))
         filled = np.ascontiguousarray(design[:, 1:].T)
         on_overall = table.low[0] + table.span[0] * (filled + 0.5)

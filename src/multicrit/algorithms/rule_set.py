@@ -1,14 +1,13 @@
 """The fuzzy rules of one group of users, with what they rest on, and how they read in words."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from multicrit.algorithms.sugeno import CENTRE, Sugeno
 from multicrit.compute import Array
 from multicrit.data.scales import Scale
-from multicrit.parts import Part, Stored
 
 WORDS = ("very low", "low", "medium", "high", "very high")
 _INDIFFERENT = 0.75  # a term that is at least this true over a whole scale makes no condition
@@ -32,53 +31,45 @@ class Rule(NamedTuple):
         return f"IF {self.condition} THEN overall is {self.outcome}"
 
 
-class RuleSet(Part):
-    """Sugeno rules on the table's scales.
+class RuleSet(NamedTuple):
+    """Sugeno rules on the table's scales, and what they rest on.
 
-    `support_` (rules,) is how many reviews each rule covers, and `typical_` (rules, 1 + criteria) their mean ratings.
-    The words come from those means: a wide term's centre may lie far from the reviews for which its rule answers.
-    `curve_` (epochs, 2) is the training and checking RMSE; it is empty for a cluster that uses the whole data's rules.
+    The words come from the `typical` ratings: a wide term's centre may lie far from the reviews that its rule answers.
     """
 
-    stored = Stored(
-        "rule-set",
-        1,
-        premises="premises_",
-        terms="terms_",
-        consequents="consequents_",
-        curve="curve_",
-        support="support_",
-        typical="typical_",
-    )
+    premises: Array
+    terms: Array
+    consequents: Array
+    curve: Array  # (epochs, 2): the training and checking RMSE; empty for a cluster that uses the whole data's rules
+    support: Array  # (rules,): how many reviews each rule covers
+    typical: Array  # (rules, 1 + criteria): their mean ratings
 
-    def hold(self, rules: Sugeno, curve: Array, criteria: Array, overall: Array) -> Self:
-        """Keep `rules`, and measure them on the reviews of the group."""
-        self.premises_, self.terms_, self.consequents_ = rules.premises, rules.terms, rules.consequents
-        self.curve_ = curve
+    @classmethod
+    def of(cls, rules: Sugeno, curve: Array, criteria: Array, overall: Array) -> RuleSet:
+        """`rules`, measured on the reviews of the group."""
         firing = rules.firing(criteria)
-        self.support_ = firing.sum(axis=0)
+        support = firing.sum(axis=0)
         # A sliver of the rule's own prototype stands in where it covers nothing.
         prototypes = np.column_stack([rules.predict(rules.prototypes()), rules.prototypes()])
         sums = firing.T @ np.column_stack([overall, criteria]) + 1e-6 * prototypes
-        self.typical_ = sums / (self.support_[:, None] + 1e-6)
-        return self
+        return cls(rules.premises, rules.terms, rules.consequents, curve, support, sums / (support[:, None] + 1e-6))
 
     @property
     def rules(self) -> Sugeno:
-        return Sugeno(self.premises_, self.terms_, self.consequents_)
+        return Sugeno(self.premises, self.terms, self.consequents)
 
     def as_given(self, scales: Sequence[Scale]) -> Sugeno:
         """The same rules in the user's numbers, which differ from the table's where lower is better."""
         shift = np.array([scale.mirror(0.0) for scale in scales])
         sign = np.array([-1.0 if scale.lower_is_better else 1.0 for scale in scales])
-        premises, slopes = self.premises_.copy(), self.consequents_[:, :-1]
+        premises, slopes = self.premises.copy(), self.consequents[:, :-1]
         premises[..., CENTRE] = shift[1:, None] + sign[1:, None] * premises[..., CENTRE]
-        consequents = sign[0] * np.column_stack([slopes * sign[1:], self.consequents_[:, -1] + slopes @ shift[1:]])
+        consequents = sign[0] * np.column_stack([slopes * sign[1:], self.consequents[:, -1] + slopes @ shift[1:]])
         consequents[:, -1] += shift[0]
-        return Sugeno(premises, self.terms_, consequents)
+        return Sugeno(premises, self.terms, consequents)
 
     def typical_as_given(self, scales: Sequence[Scale]) -> Array:
-        return np.column_stack([scale.mirror(column) for scale, column in zip(scales, self.typical_.T, strict=True)])
+        return np.column_stack([scale.mirror(column) for scale, column in zip(scales, self.typical.T, strict=True)])
 
     def in_words(self, scales: Sequence[Scale], criteria: Sequence[str]) -> list[Rule]:
         rules = self.as_given(scales)
@@ -101,7 +92,7 @@ class RuleSet(Part):
                 outcome=word_for(means[at, 0], scales[0]),
                 typical=float(means[at, 0]),
                 formula=_formula(rules.consequents[at], criteria),
-                support=float(self.support_[at]),
+                support=float(self.support[at]),
             )
             for at, terms in enumerate(plain)
         ]
