@@ -4,7 +4,19 @@ import runpy
 import sys
 from pathlib import Path
 
-BENCHMARKS = ("rough", "hosvd_anfis", "baselines", "auto", "lists", "reading", "updates", "service", "startup", "scale")
+BENCHMARKS = (
+    "rough",
+    "hosvd_anfis",
+    "baselines",
+    "auto",
+    "lists",
+    "catalogue",
+    "reading",
+    "updates",
+    "service",
+    "startup",
+    "scale",
+)
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or (*BENCHMARKS, "spark_fit"):

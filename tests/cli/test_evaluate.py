@@ -25,7 +25,7 @@ def test_the_command_gives_what_the_library_does(cli, reviews, tmp_path):
     same = [mc.RoughMCCF(k=30), mc.RoughMCCF(k=3, per="user"), "biases+svr"]
     assert read(run)["model"].to_list() == ["rough:k=30,per=item", "rough:k=3,per=user", "biases+svr"]
     assert read(run)["rmse"].to_list() == pytest.approx(mc.evaluate(reviews, same, folds=2, seed=5)["rmse"].to_list())
-    assert "2,000 held-out rows (2 folds)" in run.err
+    assert "2,000 held-out rows of reviews.csv (2 folds)" in run.err
     assert "biases+svr" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
@@ -48,7 +48,8 @@ def test_by_time_reads_the_time_column(cli, sample, tmp_path):
 
 def test_tables_fit_a_terminal(cli, reviews):
     run = cli("evaluate", reviews, "--model", "mc-similarity", "--model", "bias", "--folds", 2, "--format", "table")
-    assert all(word in run.out for word in ("RMSE", "Precision@5", "NDCG@10", "Coverage", "service"))
+    assert all(word in run.out for word in ("RMSE", "NDCG@10", "Disliked@10", "Personal", "service"))
+    assert run.out.startswith("Ratings: Choose bias. Its RMSE is")
     assert max(map(len, run.out.splitlines())) <= 80
 
 

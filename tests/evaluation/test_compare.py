@@ -10,7 +10,7 @@ from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
 import multicrit as mc
 from multicrit.evaluation.compare import compare
-from multicrit.evaluation.metrics import held_out_quality, list_quality
+from multicrit.evaluation.metrics import held_out_scores, list_quality
 from multicrit.evaluation.splits import Splitting
 
 TIMES = ["fit_seconds", "predict_seconds"]
@@ -30,7 +30,7 @@ def test_figures_are_those_of_fitting_and_scoring_by_hand(frame):
     given = test["value"].is_not_null()
     means = train.group_by("user").agg(mean=pl.col("overall").cast(float).mean())
     own_mean = test.join(means, on="user", how="left", maintain_order="left")["mean"].fill_null(train["overall"].mean())
-    order = held_out_quality(test["user"], predicted["overall"], test["overall"] > own_mean, 2)
+    order = held_out_scores(test["user"], predicted["overall"], test["overall"] > own_mean, 2)
     liked = test.filter(pl.col("overall") >= 4)
     lists = list_quality(model.recommend(liked["user"].unique(), n=7), liked, 7)
     expected = {
@@ -42,8 +42,8 @@ def test_figures_are_those_of_fitting_and_scoring_by_hand(frame):
         "warm_mae": mean_absolute_error(test["overall"].filter(~cold), predicted["overall"].filter(~cold)),
         "coverage": (predicted["basis"] == "personal").mean(),
         "rmse[value]": root_mean_squared_error(test["value"].filter(given), predicted["value"].filter(given)),
-        "held_out_precision@2": order.precision,
-        "held_out_f1@2": order.f1,
+        "held_out_precision@2": order["precision"].mean(),
+        "held_out_f1@2": order["f1"].mean(),
         "recall@7": lists.recall,
         "ndcg@7": lists.ndcg,
         "catalogue@7": lists.items / train["item"].n_unique(),

@@ -8,16 +8,13 @@ from hypothesis import strategies as st
 from sklearn import metrics as oracle
 
 from multicrit import MulticritError
-from multicrit.evaluation.metrics import error_totals, held_out_quality, list_quality, mae, mean_errors, rmse
+from multicrit.evaluation.metrics import held_out_scores, list_quality, mae, rmse
 
 
 def test_errors_by_hand():
     predicted, actual = [3, 5, 1, 2], [4, 2, 1, np.nan]
     assert mae(predicted, actual) == pytest.approx(4 / 3)
     assert rmse(predicted, actual) == pytest.approx(np.sqrt(10 / 3))
-    totals = error_totals(predicted, actual, np.array([0, 2, 0, 1]), 3)
-    assert totals.tolist() == [[2, 1, 1], [0, 0, 0], [1, 3, 9]]
-    np.testing.assert_allclose(mean_errors(totals), [[0.5, np.nan, 3], [0.5**0.5, np.nan, 3]])
 
 
 def test_errors_match_scikit_learn():
@@ -33,12 +30,14 @@ def test_missing_predictions_are_refused():
         mae([1], [1, 2])
 
 
-def test_held_out_quality_by_hand():
+def test_held_out_scores_by_hand():
     # User 0 gets one of three relevant items in two places, user 1 has a single item, and user 2 none that is relevant.
     user = np.array([0, 0, 0, 0, 1, 2, 2])
     score = np.array([5.0, 4, 3, 2, 1, 5, 4])
     relevant = np.array([0, 1, 1, 1, 1, 0, 0], bool)
-    assert held_out_quality(user, score, relevant, 2) == pytest.approx((3 / 4, 2 / 3, (2 / 5 + 1) / 2, 2))
+    assert held_out_scores(user, score, relevant, 2).drop("user").mean().row(0, named=True) == pytest.approx(
+        {"precision": 3 / 4, "precision_all": 1 / 2, "recall": 2 / 3, "f1": (2 / 5 + 1) / 2}
+    )
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.booleans()), min_size=1, max_size=5), st.integers(1, 6))
@@ -47,7 +46,7 @@ def test_ties_count_as_the_mean_over_every_order(rows, k):
     orders = [sorted(order, key=lambda row: -row[0])[:k] for order in itertools.permutations(rows)]
     expected = np.mean([[relevant for _, relevant in order] for order in orders])
     score, relevant = map(np.array, zip(*rows, strict=True))
-    assert held_out_quality(np.zeros(len(rows), int), score, relevant, k).precision == pytest.approx(expected)
+    assert held_out_scores(np.zeros(len(rows), int), score, relevant, k)["precision"][0] == pytest.approx(expected)
 
 
 def lists_of(**items):
@@ -90,4 +89,4 @@ def test_shared_ranks_are_refused():
 
 def test_nothing_relevant():
     assert list_quality(lists_of(u="ab"), lists_of()).users == 0
-    assert held_out_quality(np.zeros(2, int), np.ones(2), np.zeros(2, bool), 5).users == 0
+    assert held_out_scores(np.zeros(2, int), np.ones(2), np.zeros(2, bool), 5).row(0) == (0, None, 0, None, None)

@@ -52,7 +52,7 @@ def test_the_default_model(ratings):
     assert mc.tune(ratings, trials=1).trials["validation_rmse"].is_finite().all()
 
 
-@pytest.mark.parametrize("name", [*sorted(set(MODELS) - {"slope-one", "popular"}), *PIPELINES])
+@pytest.mark.parametrize("name", [*sorted(set(MODELS) - {"slope-one", "popular", "trending"}), *PIPELINES])
 def test_the_ends_of_every_space_are_valid_settings(name):
     model = mc.make_model(name)
     for setting, values in space_of(model).items():

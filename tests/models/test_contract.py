@@ -29,6 +29,11 @@ def build(name):
     return mc.make_model(model, **settings)
 
 
+def known_basis(model):
+    """The basis of a user and an item that both have reviews."""
+    return "non-personal" if model.name in ("popular", "trending") else "personal"
+
+
 def same(left, right):
     assert_frame_equal(left, right, rel_tol=1e-5, abs_tol=1e-5)
 
@@ -86,7 +91,7 @@ def test_predicts_every_column_in_order(model, grid):
 
 def test_basis_of_unknown_ids(model):
     predicted = model.predict(pairs(("u3", "i0"), ("nobody", "i0"), ("u3", "nothing"), ("nobody", "nothing")))
-    assert predicted["basis"].to_list() == ["personal", "new-user", "new-item", "new-both"]
+    assert predicted["basis"].to_list() == [known_basis(model), "new-user", "new-item", "new-both"]
 
 
 def test_empty_queries(model, grid, data):
@@ -174,7 +179,7 @@ def test_history_counts_and_is_not_kept(model, data):
     before = model.recommend(["visitor", "u40"])
     history = data.filter(user="u3").drop("user")
     listed = model.recommend("visitor", history=history)
-    assert "personal" in listed["basis"]
+    assert known_basis(model) in listed["basis"]
     assert not set(listed["item"]) & set(history["item"])
     assert_sound(listed)
     assert not set(model.recommend("u40", history=history)["item"]) & set(data.filter(user="u40")["item"])
@@ -226,7 +231,7 @@ def test_update_and_forget(model, grid, tmp_path):
     model.update(reviews(("u40", first, 1, 1, 1, 1), ("u3", "new-item", 5, 5, None, 5), *newcomer))
     assert first not in model.recommend("u40", n=100)["item"]
     assert "new-item" in model.recommend("u40", n=100)["item"]
-    assert model.predict(pairs(("newcomer-x", "i9")))["basis"][0] == "personal"
+    assert model.predict(pairs(("newcomer-x", "i9")))["basis"][0] == known_basis(model)
     model.update(delete=pairs(("u40", first), ("u3", "new-item"), ("nobody", "i0")))
     assert first in model.recommend("u40", n=100)["item"]
     assert "new-item" not in model.recommend("u40", n=100)["item"]
@@ -268,7 +273,7 @@ def test_a_forgotten_users_ratings_leave_the_file(name, data, tmp_path):
 def test_another_users_history_is_refused(model, data):
     with pytest.raises(mc.MulticritError, match="its first is by 'u3'"):
         model.recommend("u40", history=data.filter(user="u3"))
-    assert "personal" in model.recommend("visitor", history=data.filter(user="u3"))["basis"]
+    assert known_basis(model) in model.recommend("visitor", history=data.filter(user="u3"))["basis"]
 
 
 @pytest.mark.parametrize("side", [0, 1])

@@ -62,6 +62,8 @@ def answers(model):
 
 
 def assert_answers(model, expected):
+    if model.name == "popular":  # release 0.1.0 called its answers personal
+        expected = json.loads(json.dumps(expected).replace('"personal"', '"non-personal"'))
     for call, frame in answers(model).items():
         assert_frame_equal(frame, pl.DataFrame(expected[call]), check_dtypes=False, abs_tol=1e-4)
 

@@ -6,26 +6,38 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+lazy import polars as pl
 
-from multicrit.cli.common import assignments, notice
+from multicrit.cli.common import assignments, notice, printable
 from multicrit.cli.output import Output
 from multicrit.cli.reading import RatingsFile, Reading
 from multicrit.errors import MulticritError
 from multicrit.files import check_writable
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from multicrit.models.model import Model
+lazy from multicrit.cli.tables import render
+lazy from multicrit.data.catalogue import Items
+lazy from multicrit.data.ratings import Ratings
+lazy from multicrit.evaluation import paper, tuning
+lazy from multicrit.evaluation.candidates import as_assignments, default_models, labelled, meant_by, with_settings
+lazy from multicrit.evaluation.compare import compare
+lazy from multicrit.evaluation.comparison import Comparison
+lazy from multicrit.evaluation.report import write_report
+lazy from multicrit.evaluation.sections import HOW_TO_READ, Sections, number
+lazy from multicrit.evaluation.spaces import space_of
+lazy from multicrit.evaluation.verdict import caveats, verdict
+lazy from multicrit.models.model import Model
+lazy from multicrit.models.registry import DEFAULT_MODEL, make_model
+lazy from multicrit.reading.datasets import load_dataset
+lazy from multicrit.reading.items import read_items
 
 Task = Annotated[
     Literal["predict", "complete"],
     typer.Option(help="predict: from the ids alone. complete: the overall rating from the row's own criteria."),
 ]
 TestFile = Annotated[str | None, typer.Option(metavar="FILE", help="Train on all the ratings, and test on these.")]
+ItemsFile = Annotated[str | None, typer.Option(metavar="FILE", help="Items and their attributes, for every fit.")]
 ByTime = Annotated[float | None, typer.Option(metavar="SHARE", help="Test on the latest reviews, such as 0.2.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting of each model that has it.")
@@ -43,6 +55,7 @@ class Protocol:
         float | None, typer.Option(metavar="SHARE|COUNT", help="Test on some of each user's reviews: 0.2, or 1.")
     ] = None
     by_time: ByTime = None
+    windows: Annotated[int, typer.Option(help="Cut --by-time into this many periods, and refit before each.")] = 1
     test: TestFile = None
     repeats: Annotated[int, typer.Option(help="Draw a random split this many times.")] = 1
     core: Annotated[int | None, typer.Option(metavar="K", help="Keep only users and items with K reviews.")] = None
@@ -58,12 +71,13 @@ class Protocol:
 def evaluate(
     file: RatingsFile,
     *,
+    items: ItemsFile = None,
     model: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME",
             help="May be repeated: a name, all, PREDICTOR+AGGREGATOR, or with settings as in rough:k=30,per=user. "
-            "Default: auto, rough, hosvd-anfis, bias and popular.",
+            "Default: auto, rough, hosvd-anfis, bias, popular and, where there are times, trending.",
         ),
     ] = None,
     settings: Settings = None,
@@ -71,7 +85,7 @@ def evaluate(
         list[int] | None, typer.Option("-k", help="Where to cut a user's ranked test items (5); may be repeated.")
     ] = None,
     list_users: Annotated[
-        str, typer.Option(metavar="COUNT|all", help="How many users' lists to score over the splits; 0 for none.")
+        str, typer.Option(metavar="COUNT|all", help="How many returning users' lists to score; 0 for no lists.")
     ] = "2500",
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
     protocol: Protocol,
@@ -79,31 +93,51 @@ def evaluate(
     reading: Reading,
 ) -> None:
     """Compare models on rows that they have not seen."""
-    from multicrit.evaluation.candidates import DEFAULT_MODELS
-    from multicrit.evaluation.compare import compare
-    from multicrit.evaluation.report import write_report
-    from multicrit.evaluation.sections import ranked, sections
-
-    _check_targets([report, output.output], [file, protocol.test])
+    _check_targets([report, output.output], [file, items, protocol.test])
     if list_users != "all" and not list_users.isdecimal():
         raise MulticritError(f"--list-users takes a whole number or all, not {list_users!r}.")
-    models = _models(model or list(DEFAULT_MODELS), settings, protocol.seed)
     users = None if list_users == "all" else int(list_users)
     ratings = reading.read(file)
+    models = _models(model or default_models(ratings), settings, ratings, protocol.seed)
     options: dict[str, Any] = vars(protocol) | {"test": protocol.test and reading.read(protocol.test, like=ratings)}
-    comparison = compare(ratings, models, k=k or [5], list_users=users, **options)
+    comparison = compare(ratings, models, items=_read_items(items, ratings), k=k or [5], list_users=users, **options)
     if report:
         write_report(comparison, report)
-    header = [str(comparison), *comparison.notices]
     if output.kind == "table":
-        tables = [_text(*section[:3]) for section in sections(comparison, ranked(comparison))]
-        output.write_text("\n\n".join(["\n".join(map(_wrapped, header)), *tables]))
+        output.write_text("\n\n".join([_wrapped(_opening(comparison)), *_tables(comparison)]))
     if output.kind != "table" or output.output:
-        notice("\n".join(header))
+        notice("\n".join(_opening(comparison)))
     if output.kind != "table":
         output.write(comparison.table())
     if report:
         notice(f"Wrote the report to {report}.")
+
+
+def _read_items(file: str | None, ratings: Ratings) -> Items | None:
+    if file is None:
+        return None
+    items = read_items(file, reviews=ratings)
+    notice("\n".join(items.notes))
+    return items
+
+
+def _opening(comparison: Comparison) -> list[str]:
+    choices = [f"{use}: {choice}" for use, choice in verdict(comparison).items()]
+    return [*choices, *[""] * bool(choices), *comparison.notices, *caveats(comparison), str(comparison)]
+
+
+def _tables(comparison: Comparison) -> Iterator[str]:
+    sections = Sections(comparison)
+    yield _wrapped([HOW_TO_READ])
+    for section in sections.shown:
+        columns = {"Model": section.models}
+        for heading, cells in section.columns.items():
+            notes = [cell.note and f" ({cell.note})" for cell in cells]
+            texts = [cell.text + note.ljust(max(map(len, notes))) for cell, note in zip(cells, notes, strict=True)]
+            columns[f" {heading}" if heading in columns else heading] = texts
+        yield _text(section.title, section.legend, columns)
+    if sections.left_out:
+        yield _wrapped([f"Left out, as they tell no models apart: {'; '.join(sections.left_out)}."])
 
 
 def _check_targets(targets: list[Path | None], sources: list[str | None]) -> None:
@@ -115,13 +149,11 @@ def _check_targets(targets: list[Path | None], sources: list[str | None]) -> Non
         taken.add(path)
 
 
-def _models(specifications: list[str], settings: list[str] | None, seed: int) -> list[Model]:
+def _models(specifications: list[str], settings: list[str] | None, ratings: Ratings, seed: int) -> list[Model]:
     """Models from NAME or NAME:SETTING=VALUE,...; a model's own settings override those of --set."""
-    from multicrit.evaluation.candidates import labelled, meant_by, with_settings
-
     shared, models = assignments(settings, "--set"), []
     for name, _, own in (text.partition(":") for text in dict.fromkeys(specifications)):
-        for model in labelled(name, seed).values():
+        for model in labelled(name, ratings, seed).values():
             applying = {setting: value for setting, value in shared.items() if meant_by(model, setting)}
             models.append(with_settings(model, applying | assignments(own.split(",") if own else [], "--model NAME:")))
     for setting, value in shared.items():
@@ -130,26 +162,23 @@ def _models(specifications: list[str], settings: list[str] | None, seed: int) ->
     return models
 
 
-def _wrapped(text: str) -> str:
-    return textwrap.fill(text, shutil.get_terminal_size().columns)
+def _wrapped(lines: list[str]) -> str:
+    return "\n".join(textwrap.fill(printable(line), shutil.get_terminal_size().columns) for line in lines)
 
 
-def _text(title: str, explanation: str, columns: dict[str, list[str]], labels: int = 1) -> str:
+def _text(title: str, legend: list[str], columns: dict[str, list[str]], labels: int = 1) -> str:
     """A titled table of cells that are already text. All but the first `labels` columns hold numbers."""
-    import polars as pl
-
-    from multicrit.cli.tables import render
-
     aligned = dict(list(columns.items())[:labels])
     for heading, cells in list(columns.items())[labels:]:
         width = max(map(len, [heading, *cells]))
         aligned[heading.rjust(width)] = [cell.rjust(width) for cell in cells]
-    return "\n".join(filter(None, [title, _wrapped(explanation), render(pl.DataFrame(aligned))]))
+    return "\n".join([title, _wrapped(legend), render(pl.DataFrame(aligned))])
 
 
 def tune(
     file: RatingsFile,
     *,
+    items: ItemsFile = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="The model to tune (auto).")] = None,
     trials: Annotated[int, typer.Option(help="How many settings to try.")] = 30,
     metric: Annotated[Literal["rmse", "mae", "recall", "ndcg"], typer.Option(help="What to improve.")] = "rmse",
@@ -168,24 +197,28 @@ def tune(
     reading: Reading,
 ) -> None:
     """Search a model's settings on validation rows."""
-    from multicrit.evaluation import tuning
-    from multicrit.evaluation.candidates import as_assignments, meant_by
-    from multicrit.evaluation.sections import number
-    from multicrit.evaluation.spaces import space_of
-    from multicrit.models.registry import DEFAULT_MODEL, make_model
-
-    _check_targets([output.output], [file, test])
+    _check_targets([output.output], [file, items, test])
     fixed = assignments(settings, "--set")
     given = make_model(model or DEFAULT_MODEL, **{"seed": seed} | fixed)
     kept = {full for name in fixed for full in meant_by(given, name)}
     space = dict(_searched(search)) if search else {n: values for n, values in space_of(given).items() if n not in kept}
     ratings = reading.read(file)
     split: dict[str, Any] = {"test": test and reading.read(test, like=ratings), "by_time": by_time}
-    found = tuning.tune(ratings, given, trials=trials, metric=metric, task=task, space=space, seed=seed, **split)
+    found = tuning.tune(
+        ratings,
+        given,
+        items=_read_items(items, ratings),
+        trials=trials,
+        metric=metric,
+        task=task,
+        space=space,
+        seed=seed,
+        **split,
+    )
     if output.kind == "table":
         cells = {column.name: [number(value, "") for value in column] for column in found.trials}
         cells[f"validation_{metric}"] = [number(value) for value in found.trials[f"validation_{metric}"]]
-        output.write_text(_text("Trials, best first", "Trial 0 has the settings as given.", cells, labels=0))
+        output.write_text(_text("Trials, best first", ["Trial 0 has the settings as given."], cells, labels=0))
     else:
         output.write(found.trials)
     before, after = map(number, found.test[next(name for name in (metric, f"{metric}@10") if name in found.test)])
@@ -218,11 +251,8 @@ def paper_tables(
     reading: Reading,
 ) -> None:
     """Redo Tables 6 to 8 of the RoughMCCF paper."""
-    import multicrit
-    from multicrit.evaluation import paper
-
     _check_targets([output.output], [file])
-    ratings = reading.read(file) if file else multicrit.load_dataset("yahoo13")
+    ratings = reading.read(file) if file else load_dataset("yahoo13")
     frame = paper.paper_tables(
         ratings, model or [], repeats=repeats, score_training_rows=score_training_rows, seed=seed
     )
@@ -235,14 +265,15 @@ def paper_tables(
 
 
 def _paper_table(frame: pl.DataFrame, table: int, repeats: int) -> str:
-    from multicrit.evaluation.paper import MEASURES
-    from multicrit.evaluation.sections import number
-
     rows = frame.filter(table=table)
     columns = {name: list(map(str, rows[name])) for name in ("core", "grades", "model", "scored")}
-    for name in MEASURES[table]:
+    for name in paper.MEASURES[table]:
         form = ".2f" if name.startswith(("precision", "coverage")) else ".4f"
         pairs = rows.select(name, f"paper_{name}").iter_rows()
         columns[name] = [number(ours, form) + ("" if printed is None else f" ({printed:g})") for ours, printed in pairs]
     way = f"5% held out {repeats} times" if table == 8 else "Five folds"
-    return _text(f"Table {table}", f"{way}. The paper's figures are in brackets.", columns, labels=len(columns))
+    legend = [f"{way}. The paper's figures are in brackets."]
+    if table == 7:
+        columns |= {name: [number(value, ".2f") for value in rows[name]] for name in paper.OF_ALL_USERS}
+        legend.append("precision skips the users who have no relevant item, and precision_all counts them as 0.")
+    return _text(f"Table {table}", legend, columns, labels=len(columns))

@@ -1,20 +1,34 @@
 """The models under comparison: their labels and their settings."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
+from multicrit.data.ratings import Ratings
 from multicrit.errors import MulticritError, unknown
 from multicrit.models.model import Model
 from multicrit.models.named_parts import make_part
 from multicrit.models.pipeline import Pipeline
 from multicrit.models.registry import MODELS, make_model
+from multicrit.ranking.ease import MOST_ITEMS
 
 Candidate = str | Model
 Candidates = Candidate | Iterable[Candidate] | Mapping[str, Candidate]
 
-DEFAULT_MODELS = ("auto", "rough", "hosvd-anfis", "bias", "popular")
+_DEFAULT_MODELS = ("auto", "rough", "hosvd-anfis", "bias", "popular")
 _STEPS: tuple[Literal["predictor", "aggregator"], ...] = ("predictor", "aggregator")
+
+
+def default_models(ratings: Ratings) -> list[str]:
+    return [*_DEFAULT_MODELS, *["trending"] * (ratings.time is not None)]
+
+
+def _all_models(ratings: Ratings) -> list[str]:
+    if len(ratings.items) <= MOST_ITEMS:
+        return list(MODELS)
+    logging.getLogger("multicrit").warning("ease is left out, because it holds at most %s items.", f"{MOST_ITEMS:,}")
+    return [name for name in MODELS if name != "ease"]
 
 
 def as_model(candidate: Candidate, seed: int) -> Model:
@@ -26,13 +40,14 @@ def as_model(candidate: Candidate, seed: int) -> Model:
     return candidate
 
 
-def labelled(candidates: Candidates, seed: int) -> dict[str, Model]:
+def labelled(candidates: Candidates, ratings: Ratings, seed: int) -> dict[str, Model]:
     """Models by label. Unless given, a label is the name, with the settings that set it apart from its namesakes."""
     if isinstance(candidates, Mapping):
         found = {str(label): as_model(candidate, seed) for label, candidate in candidates.items()}
     else:
         listed = candidates if isinstance(candidates, Iterable) and not isinstance(candidates, str) else [candidates]
-        models = [as_model(one, seed) for given in listed for one in (MODELS if given == "all" else [given])]
+        named = [one for given in listed for one in (_all_models(ratings) if given == "all" else [given])]
+        models = [as_model(one, seed) for one in named]
         labels = [_label(model, models) for model in models]
         found = {
             f"{label} ({labels[:at].count(label) + 1})" if label in labels[:at] else label: model

@@ -8,19 +8,20 @@ from typing import Any
 from multicrit.data.diagnosis import twin_items
 from multicrit.data.frames import to_library
 from multicrit.errors import MulticritError
-from multicrit.evaluation.candidates import DEFAULT_MODELS, Candidates, labelled
+from multicrit.evaluation.candidates import Candidates, default_models, labelled
 from multicrit.evaluation.comparison import Comparison
+from multicrit.evaluation.folds import Scoring, Task
 from multicrit.evaluation.report import write_report
-from multicrit.evaluation.scoring import Scoring, Task
 from multicrit.evaluation.splits import Splitting
 from multicrit.evaluation.subsets import k_core, to_five_grades
 from multicrit.files import check_writable
+from multicrit.reading.items import read_items
 from multicrit.reading.read import read_ratings
 
 
 def evaluate(
     ratings: Any,
-    models: Candidates = DEFAULT_MODELS,
+    models: Candidates | None = None,
     *,
     report: str | os.PathLike[str] | None = None,
     **options: Any,
@@ -28,7 +29,8 @@ def evaluate(
     """Score models on the same held-out rows. Returns a frame with a row for each, and writes an HTML `report`.
 
     `models` are names, "all", `Model` objects, or a dict of these by label; an object is copied and fitted afresh.
-    The options are those of `compare`.
+    By default they are auto, rough, hosvd-anfis, bias, popular and, where there are times, trending. The options are
+    those of `compare`.
     """
     if report is not None:
         check_writable(report)
@@ -42,13 +44,15 @@ def evaluate(
 
 def compare(
     ratings: Any,
-    models: Candidates = DEFAULT_MODELS,
+    models: Candidates | None = None,
     *,
+    items: Any = None,
     task: Task = "predict",
     folds: int | None = None,
     holdout: float | None = None,
     per_user: float | None = None,
     by_time: float | None = None,
+    windows: int = 1,
     test: Any = None,
     repeats: int = 1,
     score_training_rows: bool = False,
@@ -63,10 +67,10 @@ def compare(
 ) -> Comparison:
     """What `evaluate` does, with all its results. `Splitting` and `Scoring` describe most of the options.
 
+    `items` is the catalogue, as for `Model.fit`; every fit gets the whole of it.
     `core` first keeps the k-core of the ratings, and `five_grades` turns 13 grades into 5. Any other option goes to
     `read_ratings`.
     """
-    chosen = labelled(models, seed)
     scoring = Scoring(
         task=task,
         k=tuple(k) if isinstance(k, Sequence) else (k,),
@@ -78,6 +82,8 @@ def compare(
     ratings = read_ratings(ratings, **reading)
     test = None if test is None else read_ratings(test, like=ratings)
     twins = twin_items(ratings)
+    source = os.path.basename(ratings.report.source) if ratings.report and os.path.isfile(ratings.report.source) else ""
+    items = None if items is None else read_items(items, reviews=ratings)
     prepared = []
     if core is not None:
         if not isinstance(core, int) or core < 1:
@@ -92,10 +98,12 @@ def compare(
         holdout=holdout,
         per_user=per_user,
         by_time=by_time,
+        windows=windows,
         test=test,
         repeats=repeats,
         score_training_rows=score_training_rows,
         twins=twins,
         seed=seed,
     )
-    return Comparison(ratings, chosen, splitting, scoring, prepared=prepared)
+    chosen = labelled(default_models(ratings) if models is None else models, ratings, seed)
+    return Comparison(ratings, chosen, splitting, scoring, items, source=source, prepared=prepared)

@@ -9,7 +9,7 @@ from multicrit.data.diagnosis import twin_items
 from multicrit.data.ratings import Ratings
 from multicrit.evaluation.candidates import labelled
 from multicrit.evaluation.comparison import Comparison
-from multicrit.evaluation.scoring import Scoring
+from multicrit.evaluation.folds import Scoring
 from multicrit.evaluation.splits import Splitting
 from multicrit.evaluation.subsets import k_core, to_five_grades
 from multicrit.progress import track
@@ -44,6 +44,8 @@ _TABLE_8 = {
     "rough": {20: (0.74, 1.0), 10: (0.76, 1.0), 5: (0.80, 1.0)},
 }
 MEASURES = {6: ("mae", "rmse"), 7: ("precision@5", "precision@7", "mae"), 8: ("rmse", "coverage")}
+# The paper's formula skips no user, but its figures are near those that skip users who have no relevant item.
+OF_ALL_USERS = ("precision_all@5", "precision_all@7")
 
 
 def paper_tables(
@@ -55,7 +57,7 @@ def paper_tables(
     join each table. `score_training_rows` adds rows for `rough`, fitted and scored on the same reviews.
     """
     added = ["hosvd-anfis", *more]
-    labelled(added, seed)  # a wrong name shows before the long work
+    labelled(added, ratings, seed)  # a wrong name shows before the long work
     folds = Splitting(twins=twin_items(ratings), seed=seed)
     holdout = Splitting(holdout=0.05, repeats=repeats, twins=folds.twins, seed=seed)
     data = {(core, 13): k_core(ratings, core) for core in CORES}
@@ -70,15 +72,15 @@ def paper_tables(
     for table, key, names, splitting in track(runs, "Tables"):
         parts = [(dict.fromkeys([*names, *added]), splitting), *([(["rough"], leaky)] if score_training_rows else [])]
         for models, way in parts:
-            comparison = Comparison(data[key], labelled(list(models), seed), way, scoring, detailed=False)
+            comparison = Comparison(data[key], labelled(list(models), data[key], seed), way, scoring, detailed=False)
             rows += _rows(table, *key, comparison)
     return pl.DataFrame(rows, infer_schema_length=None)
 
 
 def _rows(table: int, core: int, grades: int, comparison: Comparison) -> Iterator[dict[str, Any]]:
     for row in comparison.table().iter_rows(named=True):
-        for k in comparison.scoring.k:
-            row[f"precision@{k}"] = row[f"held_out_precision@{k}"] and 100 * row[f"held_out_precision@{k}"]
+        for name in (*MEASURES[7][:2], *OF_ALL_USERS):
+            row[name] = row[f"held_out_{name}"] and 100 * row[f"held_out_{name}"]
         model, measures = row["model"], MEASURES[table]
         printed = {
             6: _TABLE_6[core, grades] if model == "rough" else None,
@@ -87,6 +89,6 @@ def _rows(table: int, core: int, grades: int, comparison: Comparison) -> Iterato
         }[table] or [None] * len(measures)
         yield (
             {"table": table, "core": core, "grades": grades, "reviews": len(comparison.ratings)}
-            | {name: row[name] for name in ("model", "scored", *measures)}
+            | {name: row[name] for name in ("model", "scored", *measures, *OF_ALL_USERS * (table == 7))}
             | {f"paper_{name}": value for name, value in zip(measures, printed, strict=True)}
         )

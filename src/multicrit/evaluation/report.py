@@ -2,16 +2,18 @@
 
 import os
 import platform
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
 import jinja2
 import numpy as np
-import polars as pl
 
 from multicrit.evaluation.candidates import as_assignments, settings_of
-from multicrit.evaluation.comparison import Comparison
-from multicrit.evaluation.sections import ranked, sections
+from multicrit.evaluation.comparison import OF_THE_DATA, Comparison
+from multicrit.evaluation.sections import HOW_TO_READ, Cell, Section, Sections
+from multicrit.evaluation.statistics import Interval
+from multicrit.evaluation.verdict import caveats, verdict
 from multicrit.files import replacing
 
 
@@ -23,12 +25,15 @@ def write_report(comparison: Comparison, path: str | os.PathLike[str]) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    table = ranked(comparison)
+    sections = Sections(comparison)
     page = environment.get_template("report.html").render(
         comparison=comparison,
-        sections=list(sections(comparison, table)),
-        gaps=_gaps(table),
-        activity=_activity(comparison, table["model"].to_list()),
+        verdict=verdict(comparison),
+        caveats=caveats(comparison),
+        how_to_read=HOW_TO_READ,
+        sections=[*sections.shown, *([_importance(comparison)] if comparison.weights else [])],
+        left_out=sections.left_out,
+        plot_of=_plot,
         protocol=_protocol(comparison),
         settings={label: as_assignments(settings_of(model)) for label, model in comparison.models.items()},
     )
@@ -36,25 +41,26 @@ def write_report(comparison: Comparison, path: str | os.PathLike[str]) -> None:
         stream.write(page.encode())
 
 
-def _gaps(table: pl.DataFrame) -> dict[str, Any] | None:
-    """Each model's gap in RMSE, its interval and the place of zero, in percent of the plot's width."""
-    gaps = table.select("rmse_gap_low", "rmse_gap", "rmse_gap_high").to_numpy()
-    if len(gaps) < 2 or np.isnan(gaps).any() or not gaps.any():
+def _plot(intervals: Sequence[Interval]) -> dict[str, Any] | None:
+    """Each gap's low end, value and high end, and the place of zero, in percent of the plot's width."""
+    gaps = np.array([(gap.low, gap.value, gap.high) for gap in intervals])
+    if np.isnan(gaps).any() or not gaps.any():
         return None
     places = 3 + 94 * (np.append(gaps, 0) - gaps.min()) / np.ptp(gaps)
     return {"rows": places[:-1].reshape(gaps.shape).round(2).tolist(), "zero": places[-1].round(2)}
 
 
-def _activity(comparison: Comparison, labels: list[str]) -> dict[str, Any] | None:
-    """Each model's RMSE in each band, with a shade from 0 for the band's best to 1 for the widest gap of all."""
-    frame = comparison.by_activity().with_columns(gap=pl.col("rmse") - pl.col("rmse").min().over("reviews"))
-    if frame.is_empty():
-        return None
-    frame = frame.with_columns(shade=(pl.col("gap") / pl.col("gap").max()).fill_nan(0))
-    return {
-        "bands": frame.filter(model=labels[0]).select("reviews", "rows").rows(),
-        "models": {label: frame.filter(model=label).select("rmse", "shade").rows() for label in labels},
-    }
+def _importance(comparison: Comparison) -> Section:
+    legend = ["Each criterion's share in the overall rating, in the first split."]
+    if OF_THE_DATA in comparison.weights:
+        legend.append(
+            f"{OF_THE_DATA} is measured from the reviews. Any other row has the weights that a model applies."
+        )
+    columns: dict[str, list[Cell]] = {name: [] for name in comparison.ratings.criteria}
+    for frame in comparison.weights.values():
+        for name, weight, low, high in frame.select("criterion", "weight", "low", "high").iter_rows():
+            columns[name].append(Cell(f"{weight:.2f}", "" if low is None else f"{low:.2f} to {high:.2f}"))
+    return Section("Criterion importance", legend, list(comparison.weights), columns)
 
 
 def _protocol(comparison: Comparison) -> dict[str, str]:
@@ -62,12 +68,12 @@ def _protocol(comparison: Comparison) -> dict[str, str]:
     size = f"{len(ratings):,} reviews by {len(ratings.users):,} users of {len(ratings.items):,} items"
     scales = zip(ratings.schema.columns, ratings.schema.scales, strict=True)
     seen = "only the ids" if scoring.task == "predict" else "the ids and the criteria"
-    return {
-        "Data": "; ".join([size, *comparison.prepared]),
-        "Scales": ", ".join(
-            f"{name} {scale.low:g} to {scale.high:g}{' (lower is better)' * scale.lower_is_better}"
-            for name, scale in scales
-        ),
+    protocol = {"Data": "; ".join(filter(None, [comparison.source, size, *comparison.prepared]))}
+    if items := comparison.items:
+        attributes = ", ".join(attribute.name for attribute in items.attributes) or "no attributes"
+        protocol["Items"] = f"a table of {len(items.frame):,}, with {attributes}"
+    return protocol | {
+        "Scales": ", ".join(f"{name} {scale}{' (lower is better)' * scale.lower_is_better}" for name, scale in scales),
         "Task": f"{scoring.task}: a model is asked with {seen} of a test row",
         "Test rows": str(comparison.splitting),
         "Seed": str(comparison.splitting.seed),

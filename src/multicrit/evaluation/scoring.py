@@ -1,55 +1,100 @@
-"""One model on each split: fitting, asking and scoring. Only `answers` shows a model anything of the test rows."""
+"""One model on each fold: fitting, asking and scoring. Only `answers` shows a model anything of the test rows."""
 
 import copy
-import math
+import logging
 import time
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Annotated, Literal, NamedTuple
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from multicrit.compute import Array
+from multicrit.data.catalogue import Items
 from multicrit.data.ids import id_texts
-from multicrit.data.ratings import Ratings, Reviews, Schema
-from multicrit.data.scales import like_threshold
-from multicrit.errors import MulticritError
-from multicrit.evaluation.metrics import error_totals, held_out_quality, list_quality
-from multicrit.evaluation.splits import Split
+from multicrit.data.ratings import Ratings, Reviews
+from multicrit.evaluation.folds import ACTIVITY, Fold, Task
+from multicrit.evaluation.metrics import absolute_errors, held_out_scores, list_scores
+from multicrit.evaluation.statistics import Mean
 from multicrit.models.model import Model
-from multicrit.parts import Count, Seed, Settings
 
-Task = Literal["predict", "complete"]
-
-# The fewest training reviews of a user in each band of activity.
-ACTIVITY = (0, 1, 3, 6, 11, 21, 51, 101)
+type Measures = Iterator[tuple[str, Mean]]
 
 
-@dataclass(eq=False, kw_only=True)
-class Scoring(Settings):
-    """What is measured.
+@dataclass
+class Scores:
+    """A model's results, gathered over the folds. `counts` are of the lists that were scored, and their contents."""
 
-    k           the cut-offs for ranking a user's held-out items
-    n           the length of lists from the whole catalogue
-    like        the worst overall rating that makes an item relevant to those lists; by default, as for `Auto`
-    list_users  how many users' lists are scored, drawn at random and shared among the splits; none means all
-    """
+    model: Model
+    items: Items | None = None
+    means: dict[str, Mean] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)
+    seconds: list[tuple[float, float]] = field(default_factory=list)
 
-    task: Task = "predict"
-    k: tuple[int, ...] = (5,)
-    n: Count = 10
-    like: Annotated[float, -1e12, 1e12] | None = None
-    list_users: Annotated[int, 0, 10**9] | None = 2500
-    seed: Seed = 0
+    def evaluate(self, fold: Fold) -> Model:
+        """Fit a copy of the model on the training rows, and add its results. Returns that copy."""
+        started = time.perf_counter()
+        model = self._fitted_on(fold.train)
+        fitted = time.perf_counter()
+        answered = answers(model, fold.rows, fold.scoring.task)
+        self.seconds.append((fitted - started, time.perf_counter() - fitted))
+        lists = self._list_measures(fold, model) if fold.scoring.has_lists else ()
+        for name, mean in chain(_rating_measures(fold, answered), _order_measures(fold, answered), lists):
+            self.means[name] = self.means[name] + mean if name in self.means else mean
+        return model
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not all(isinstance(k, int) and 0 < k <= 10**6 for k in self.k):
-            raise MulticritError(f"k must be whole numbers from 1 to 1,000,000, not {self.k}.")
+    def warm_up(self, fold: Fold, reviews: int = 2000) -> None:
+        """Run the model on a few training rows, so that importing and compiling are not timed as fitting."""
+        few = fold.train.take(np.arange(0, len(fold.train), len(fold.train) // reviews + 1))
+        with _log_filter(lambda _: False):  # its warnings would be about these few rows
+            answers(self._fitted_on(few), few.to_polars().head(100), fold.scoring.task)
 
-    def for_one_of(self, splits: int) -> Scoring:
-        return replace(self, list_users=self.list_users and math.ceil(self.list_users / splits))
+    def _fitted_on(self, train: Ratings) -> Model:
+        return copy.copy(self.model).fit(train, items=self.items)
+
+    def _list_measures(self, fold: Fold, model: Model) -> Measures:
+        n, opinions = fold.scoring.n, fold.opinions
+        users = opinions.drop("item", "liked").unique("user").sort("user")
+        lists = _lists(model, users, n)
+        liked, disliked = (
+            list_scores(lists, opinions.filter(liked=wanted), n).join(users, on="user", maintain_order="left")
+            for wanted in (True, False)
+        )
+        for prefix, group in (
+            ("", liked),
+            ("returning_", liked.filter(returning=True)),
+            ("new_", liked.filter(returning=False)),
+        ):
+            self.counts[f"{prefix}lists"] += len(group)
+            for name in ("recall", "ndcg"):
+                yield f"{prefix}{name}@{n}", fold.mean(*(group[one].to_numpy() for one in (name, "code", "weight")))
+        found, code, weight, wanted = (disliked[name].to_numpy() for name in ("recall", "code", "weight", "wanted"))
+        self.counts["disliked_found"] += round((found * wanted).sum())
+        yield f"disliked@{n}", fold.mean(found, code, weight * wanted)
+        shown = lists.join(liked, on="user", how="semi")["item"].n_unique() / len(model.fitted.items)
+        yield f"catalogue@{n}", fold.mean(np.full(len(liked), shown), liked["code"].to_numpy())
+
+
+@contextmanager
+def _log_filter(keep: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
+    """Show only the warnings that are kept. Filters that were set earlier see only those."""
+    filters = logging.getLogger("multicrit").filters
+    filters.insert(0, keep)
+    try:
+        yield
+    finally:
+        filters.remove(keep)
+
+
+@contextmanager
+def each_warning_once() -> Iterator[None]:
+    """Fit after fit would repeat a warning, with other figures in it."""
+    first: dict[tuple[str, int], logging.LogRecord] = {}
+    with _log_filter(lambda record: first.setdefault((record.pathname, record.lineno), record) is record):
+        yield
 
 
 def answers(model: Model, rows: pl.DataFrame, task: Task) -> pl.DataFrame:
@@ -64,133 +109,47 @@ def answers(model: Model, rows: pl.DataFrame, task: Task) -> pl.DataFrame:
     return model.complete(Reviews(rows["user"], rows["item"], values))
 
 
-class Exam:
-    """A split, with what scoring needs to know of its rows. Every model sits the same one."""
+def _lists(model: Model, users: pl.DataFrame, n: int) -> pl.DataFrame:
+    """Columns user, rank and item. A model cannot tell new users apart, so one list serves them all."""
 
-    def __init__(self, split: Split, scoring: Scoring) -> None:
-        self.train, self.rows, self.scoring = replace(split.train, library="polars"), split.test, scoring
-        if scoring.task == "complete":
-            self.rows = _completable(self.rows, self.train.schema)
-        self.scale = self.train.schema.scales[0]
-        self.like = like_threshold(self.scale, scoring.like)
-        self.overall = self.rows["overall"].to_numpy()
-        self.users = id_texts(self.rows["user"])
-        self._code = self.train.users.codes(self.users)
-        activity = np.where(self._code >= 0, np.bincount(self.train.user)[self._code], 0)
-        self.band = np.searchsorted(ACTIVITY, activity, side="right") - 1
-        self.cold = (self._code < 0) | (self.train.items.codes(self.rows["item"]) < 0)
-        self.who = self.users.rank("dense").to_numpy().astype(np.int64) - 1
+    def of(ids: pl.DataFrame) -> pl.DataFrame:
+        batches = model.recommend_batches(ids["user"], n)
+        return pl.concat(one.select(id_texts(one["user"]), "rank", id_texts(one["item"])) for one in batches)
 
-    @cached_property
-    def above_own_mean(self) -> Array:
-        """The papers' relevance. A user with no training rating is held against the mean of all."""
-        overall = self.train.values[:, 0].astype(float)
-        rated = ~np.isnan(overall)
-        counts, sums = (np.bincount(self.train.user, weights) for weights in (rated, np.nan_to_num(overall)))
-        means = np.where(counts > 0, sums / np.maximum(counts, 1), everyone := sums.sum() / max(counts.sum(), 1))
-        return self.scale.mirror(self.overall) > np.where(self._code >= 0, means[self._code], everyone)
-
-    @cached_property
-    def liked(self) -> pl.DataFrame:
-        """The relevant pairs of the users whose lists are scored."""
-        pairs = self.rows.select(self.users, "item").filter(self.scale.mirror(self.overall) >= np.float32(self.like))
-        users = pairs["user"].unique().sort()
-        chosen = np.random.default_rng(self.scoring.seed).permutation(len(users))[: self.scoring.list_users]
-        return pairs.filter(pl.col("user").is_in(users.gather(chosen).implode()))
+    returning, new = (users.filter(returning=wanted).select("user") for wanted in (True, False))
+    return pl.concat([of(returning), new.join(of(new.head(1)).drop("user"), how="cross")])
 
 
-def _completable(rows: pl.DataFrame, schema: Schema) -> pl.DataFrame:
-    """A row with no criterion would be predicted, and the two tasks must not mix."""
-    if schema.overall_is_mean:
-        raise MulticritError("The overall rating is the criteria's mean, which gives it away. Use the task predict.")
-    if criteria := schema.criteria:
-        rows = rows.filter(
-            pl.col("overall").is_not_null() & pl.any_horizontal(pl.selectors.by_name(criteria).is_not_null())
-        )
-    if not criteria or rows.is_empty():
-        raise MulticritError("To score complete, test rows need an overall rating and criteria. Use the task predict.")
-    return rows
+def _rating_measures(fold: Fold, answered: pl.DataFrame) -> Measures:
+    def both(errors: Array, name: str, rows: Array | float = 1.0) -> Measures:
+        yield name.replace("*", "rmse", 1), fold.mean(errors**2, weights=rows, root=True)
+        yield name.replace("*", "mae", 1), fold.mean(errors, weights=rows)
+
+    errors, criteria = absolute_errors(answered["overall"], fold.overall), fold.train.criteria
+    yield from both(errors, "*")
+    for group, rows in (("warm", ~fold.cold), ("cold", fold.cold), ("new_item", fold.new_item)):
+        yield from both(errors, f"{group}_*", rows)
+    for at, band in enumerate(ACTIVITY):
+        yield from both(errors, f"activity_*[{band}]", fold.band == at)
+    extras = set(answered.columns) - set(criteria)
+    if "median" in extras:
+        yield "median_mae", fold.mean(absolute_errors(answered["median"], fold.overall))
+    if extras >= {"low", "high"}:
+        # Ratings are float32, so an end that lies on a level must be rounded as they are.
+        low, high = (answered[end].to_numpy().astype(np.float32) for end in ("low", "high"))
+        rated = ~np.isnan(fold.overall)
+        yield "interval_coverage", fold.mean((low <= fold.overall) & (fold.overall <= high), weights=rated)
+        yield "interval_width", fold.mean(high - low, weights=rated)
+    if fold.scoring.task == "predict":
+        yield "coverage", fold.mean((answered["basis"] == "personal").to_numpy())
+        for name in criteria:
+            yield from both(absolute_errors(answered[name], fold.rows[name]), f"*[{name}]")
 
 
-class Mean(NamedTuple):
-    """A figure of one split, and what it weighs among those of the others."""
-
-    value: float
-    weight: float
-
-
-@dataclass
-class Scores:
-    """A model's results, gathered over the splits. `totals` are sums of `error_totals`."""
-
-    model: Model
-    totals: dict[str, Array] = field(default_factory=dict)
-    means: dict[str, list[Mean]] = field(default_factory=dict)
-    seconds: list[tuple[float, float]] = field(default_factory=list)
-    _users: list[pl.Series] = field(default_factory=list)
-    _user_totals: list[Array] = field(default_factory=list)
-
-    def sit(self, exam: Exam) -> Model:
-        """Fit a copy of the model on the training rows, and add its results. Returns that copy."""
-        started = time.perf_counter()
-        model = copy.copy(self.model).fit(exam.train)
-        fitted = time.perf_counter()
-        answered = answers(model, exam.rows, exam.scoring.task)
-        self.seconds.append((fitted - started, time.perf_counter() - fitted))
-        self._score_ratings(exam, answered)
-        self._score_order(exam, answered["overall"].to_numpy())
-        if exam.scoring.task == "predict":
-            self._add_mean("coverage", (answered["basis"] == "personal").to_numpy().mean(), len(answered))
-            if exam.scoring.list_users != 0:
-                self._score_lists(exam, model)
-        return model
-
-    def _score_ratings(self, exam: Exam, answered: pl.DataFrame) -> None:
-        predicted = answered["overall"].to_numpy()
-        self._users.append(exam.users.unique().sort())
-        self._user_totals.append(error_totals(predicted, exam.overall, exam.who, len(self._users[-1])))
-        self._add_totals("warm and cold", error_totals(predicted, exam.overall, exam.cold.astype(int), 2))
-        self._add_totals("activity", error_totals(predicted, exam.overall, exam.band, len(ACTIVITY)))
-        if exam.scoring.task == "predict" and exam.train.criteria:
-            by_criterion = [error_totals(answered[name], exam.rows[name]) for name in exam.train.criteria]
-            self._add_totals("criteria", np.concatenate(by_criterion))
-        if "median" in answered.columns and "median" not in exam.train.criteria:
-            self._add_totals("median", error_totals(answered["median"], exam.overall))
-
-    def _score_order(self, exam: Exam, predicted: Array) -> None:
-        rated = ~np.isnan(exam.overall)
-        for k in dict.fromkeys(exam.scoring.k):
-            score = exam.scale.mirror(predicted[rated])
-            quality = held_out_quality(exam.who[rated], score, exam.above_own_mean[rated], k)
-            for name in ("precision", "recall", "f1"):
-                self._add_mean(f"held_out_{name}@{k}", getattr(quality, name), quality.users)
-
-    def _score_lists(self, exam: Exam, model: Model) -> None:
-        n = exam.scoring.n
-        batches = model.recommend_batches(exam.liked["user"].unique().sort(), n)
-        quality = list_quality(pl.concat(batch.select("user", "rank", "item") for batch in batches), exam.liked, n)
-        self._add_mean(f"recall@{n}", quality.recall, quality.users)
-        self._add_mean(f"ndcg@{n}", quality.ndcg, quality.users)
-        self._add_mean(f"catalogue@{n}", quality.items / len(exam.train.items), quality.users)
-
-    def _add_totals(self, name: str, totals: Array) -> None:
-        self.totals[name] = self.totals.get(name, 0) + totals
-
-    def _add_mean(self, name: str, value: float, weight: float) -> None:
-        self.means.setdefault(name, []).append(Mean(value, weight))
-
-    def mean(self, name: str) -> float:
-        counted = [mean for mean in self.means[name] if mean.weight]
-        weight = sum(mean.weight for mean in counted)
-        return sum(mean.value * mean.weight for mean in counted) / weight if counted else np.nan
-
-    def by_user(self) -> Array:
-        """Each user's `error_totals` over all the splits, in the order of their ids."""
-        who = pl.concat(self._users).rank("dense").to_numpy().astype(np.int64) - 1
-        return np.stack([np.bincount(who, column) for column in np.concatenate(self._user_totals).T], axis=1)
-
-
-def warm_up(model: Model, train: Ratings, task: Task, reviews: int = 2000) -> None:
-    """Run a model on a few training rows, so that importing and compiling are not timed as fitting."""
-    few = train.take(np.arange(0, len(train), len(train) // reviews + 1))
-    answers(copy.copy(model).fit(few), few.to_polars().head(100), task)
+def _order_measures(fold: Fold, answered: pl.DataFrame) -> Measures:
+    rated = ~np.isnan(fold.overall)
+    score = fold.scale.mirror(answered["overall"].to_numpy()[rated])
+    for k in dict.fromkeys(fold.scoring.k):
+        users = held_out_scores(fold.user[rated], score, fold.above_own_mean[rated], k)
+        for column in users.drop("user"):
+            yield f"held_out_{column.name}@{k}", fold.mean(column.to_numpy(), users["user"].to_numpy())

@@ -29,6 +29,7 @@ _SPACES: dict[str, Space] = {
     "biases": {"user_damping": (0.5, 50.0), "item_damping": (0.5, 50.0)},
     "hosvd": {"rank": (2, 48), "layer_rank": (1, 5), "clusters": (1, 12), "k": (5, 200), "shrinkage": (0.5, 50.0)},
     "anfis": {"radius": (0.2, 1.0), "max_rules": (1, 12), "membership": ["gaussian", "bell"]},
+    "ease-ranker": {"regularisation": (5.0, 5000.0)},
 }
 
 

@@ -4,7 +4,8 @@ The test rows depend on the ids, the times and the seed: never on a rating, nor 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ _DEFAULT_FOLDS = 5
 
 
 class Split(NamedTuple):
-    """`train` has ids and scales of its own, so it says nothing of `test`, which is in the user's own numbers."""
+    """`train` has its own ids, scales and attributes, so it says nothing of `test`, which is in the user's numbers."""
 
     train: Ratings
     test: pl.DataFrame
@@ -34,6 +35,7 @@ class Splitting(Settings):
     holdout   a random share of the reviews
     per_user  a share of each user's reviews, or from 1 up a number of them; one always stays in training
     by_time   the latest share of the reviews
+    windows   how many equal periods that share is cut into; each is trained on all that came before it
     test      these reviews, less the pairs that the ratings also hold
     repeats   how many times a random split is drawn
 
@@ -45,6 +47,7 @@ class Splitting(Settings):
     holdout: Share | None = None
     per_user: Amount | None = None
     by_time: Share | None = None
+    windows: Annotated[int, 1, 1000] = 1
     test: Ratings | None = None
     repeats: Annotated[int, 1, 1000] = 1
     score_training_rows: bool = False
@@ -58,13 +61,15 @@ class Splitting(Settings):
             raise MulticritError(f"Choose one way to split, not {' and '.join(way.replace('_', '-') for way in ways)}.")
         if self.per_user and self.per_user > 1 and self.per_user % 1:
             raise MulticritError(f"per-user takes a share below 1 or a whole number of reviews, not {self.per_user}.")
+        if self.windows > 1 and self.by_time is None:
+            raise MulticritError("Windows are periods of a split by time. Give by-time too, such as 0.4.")
         if not ways and not self.score_training_rows:
             self.folds = _DEFAULT_FOLDS
         if self.repeats > 1 and (self.folds, self.holdout, self.per_user) == (None, None, None):
             raise MulticritError("This split is the same every time. Repeat only folds, holdout or per-user.")
 
     def __len__(self) -> int:
-        return (self.folds or 1) * self.repeats
+        return (self.folds or self.windows) * self.repeats
 
     def __str__(self) -> str:
         if self.folds:
@@ -75,7 +80,8 @@ class Splitting(Settings):
             amount = f"{self.per_user * 100:g}%" if self.per_user < 1 else f"{self.per_user:g}"
             way = f"{amount} of each user's reviews"
         elif self.by_time:
-            way = f"the latest {self.by_time * 100:g}% of the reviews"
+            way = f"the latest {self.by_time * 100:.3g}% of the reviews"
+            way += f", in {self.windows} windows" * (self.windows > 1)
         else:
             way = "every review" if self.test is None else "the given test rows"
         return f"{way}, drawn {self.repeats} times" if self.repeats > 1 else way
@@ -89,7 +95,7 @@ class Splitting(Settings):
             yield Split(ratings, self._given_rows(ratings, self.test))
             return
         for train, test in self.masks(ratings):
-            yield Split(ratings.take(train).rescaled(), ratings.take(test).to_polars())
+            yield Split(_training_set(ratings, train), ratings.take(test).to_polars())
 
     def masks(self, ratings: Ratings) -> Iterator[tuple[Array, Array]]:
         """For each split, which reviews are training rows and which are test rows."""
@@ -100,8 +106,9 @@ class Splitting(Settings):
                 train = ~test
                 train[twinned] &= ~np.isin(original, original[test[twinned]])
                 train |= self.score_training_rows
-                if self.by_time and ratings.time is not None:
-                    train &= ~np.isnan(ratings.time)  # such a review may be later than the test rows
+                if self.by_time and ratings.time is not None and test.any():
+                    # An undated review is on neither side, since it may be later than the test rows.
+                    train &= ratings.time <= ratings.time[test].max()
                 if not test.any() or not train.any():
                     side = "training" if test.any() else "test"
                     why = ", as too many have one time" if self.by_time and test.any() else ""
@@ -119,7 +126,7 @@ class Splitting(Settings):
         elif self.per_user is not None:
             yield _of_each_user(ratings.user, place, self.per_user)
         elif self.by_time is not None:
-            yield _latest(ratings.time, self.by_time)
+            yield from _windows(ratings.time, self.by_time, self.windows)
         else:
             yield np.ones(len(ratings), bool)
 
@@ -137,6 +144,15 @@ class Splitting(Settings):
                 "Every test row is also a training row. Give other rows, or ask for this with --score-training-rows."
             )
         return test.take(~trained).to_polars()
+
+
+def _training_set(ratings: Ratings, rows: Array) -> Ratings:
+    """With the scales of these rows alone, and what the source says of their items alone."""
+    train = ratings.take(rows).rescaled()
+    if (catalogue := train.catalogue) is None:
+        return train
+    reviewed = catalogue.frame.filter(train.items.codes(catalogue.frame["item"]) >= 0)
+    return replace(train, catalogue=replace(catalogue, frame=reviewed))
 
 
 def _twin_reviews(ratings: Ratings, twins: list[tuple[str, str]]) -> tuple[Array, Array]:
@@ -160,10 +176,13 @@ def _of_each_user(user: Array, place: Array, amount: float) -> Array:
     return within < np.minimum(wanted, counts - 1)[user]
 
 
-def _latest(time: Array | None, share: float) -> Array:
-    """Reviews of the same moment stay together."""
+def _windows(time: Array | None, share: float, windows: int) -> Iterator[Array]:
+    """The latest share, in periods of about as many reviews. Those of one moment stay together, so some may merge."""
     if time is None or np.isnan(time).all():
         raise MulticritError("A split by time needs the reviews' times. Name their column with --time-col.")
     known = np.sort(time[~np.isnan(time)])
-    count = round(share * len(known))
-    return time >= known[-count] if count else np.zeros(len(time), bool)
+    from_end = np.round(share * len(known) * np.arange(1, windows + 1) / windows).astype(int)
+    if not from_end.any():
+        yield np.zeros(len(time), bool)
+    for start, stop in pairwise([*np.unique(known[-from_end[from_end > 0]]), np.inf]):
+        yield (start <= time) & (time < stop)

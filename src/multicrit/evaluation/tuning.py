@@ -9,19 +9,21 @@ from typing import Any, Literal
 
 import polars as pl
 
+from multicrit.data.catalogue import Items
 from multicrit.data.diagnosis import twin_items
 from multicrit.data.frames import to_library
 from multicrit.data.ratings import Ratings
 from multicrit.errors import MulticritError, require, unknown
 from multicrit.evaluation.candidates import Candidate, as_model, meant_by, settings_of, with_settings
 from multicrit.evaluation.comparison import Comparison
-from multicrit.evaluation.metrics import mean_errors
-from multicrit.evaluation.scoring import Exam, Scores, Scoring, Task
+from multicrit.evaluation.folds import Fold, Scoring, Task
+from multicrit.evaluation.scoring import Scores, each_warning_once
 from multicrit.evaluation.spaces import Space, space_of, suggest
 from multicrit.evaluation.splits import Splitting
 from multicrit.models.model import Model
 from multicrit.models.registry import DEFAULT_MODEL
 from multicrit.progress import track
+from multicrit.reading.items import read_items
 from multicrit.reading.read import read_ratings
 
 Metric = Literal["rmse", "mae", "recall", "ndcg"]
@@ -45,10 +47,12 @@ class Tuning:
     test: Any
 
 
+@each_warning_once()
 def tune(
     ratings: Any,
     model: Candidate = DEFAULT_MODEL,
     *,
+    items: Any = None,
     trials: int = 30,
     metric: Metric = "rmse",
     task: Task = "predict",
@@ -61,7 +65,8 @@ def tune(
     """Search for the settings with the best `metric`, by Optuna's TPE. The same seed gives the same result.
 
     First the test rows are set aside: `test`, the latest share `by_time`, or else a random fifth. `space` maps settings
-    to a range (low, high) or a list of choices, in place of the model's own. Other options go to `read_ratings`.
+    to a range (low, high) or a list of choices, in place of the model's own. `items` is the catalogue, as for
+    `Model.fit`. Other options go to `read_ratings`.
     """
     optuna = require("optuna", "tune")
     if metric not in _HIGHER_IS_BETTER:
@@ -75,6 +80,7 @@ def tune(
     space = space_of(given, space)
     scoring = Scoring(task=task, list_users=Scoring.list_users if by_lists else 0, seed=seed)
     ratings = read_ratings(ratings, **reading)
+    items = None if items is None else read_items(items, reviews=ratings)
     outer = Splitting(
         test=None if test is None else read_ratings(test, like=ratings),
         by_time=by_time,
@@ -82,7 +88,7 @@ def tune(
         twins=twin_items(ratings),
         seed=seed,
     )
-    measure = _validation(next(outer.splits(ratings)).train, outer, replace(scoring, k=()), metric)
+    measure = _validation(next(outer.splits(ratings)).train, outer, replace(scoring, k=()), metric, items)
 
     tried = [{name: settings_of(given)[meant_by(given, name)[0]] for name in space}]
     models, values = [given], [measure(given)]
@@ -106,25 +112,24 @@ def tune(
     frame = pl.DataFrame({"trial": range(len(tried)), f"validation_{metric}": values, **columns}, strict=False)
     frame = frame.fill_nan(None).sort(f"validation_{metric}", descending=by_lists, nulls_last=True, maintain_order=True)
     best = frame["trial"][0]
-    final = Comparison(ratings, {"given": given, "tuned": models[best]}, outer, scoring, detailed=False).table()
+    final = Comparison(ratings, {"given": given, "tuned": models[best]}, outer, scoring, items, detailed=False).table()
     frames = frame, final.drop("fit_seconds", "predict_seconds")
     return Tuning(tried[best], with_settings(models[best], {}), *(to_library(one, ratings.library) for one in frames))
 
 
-def _validation(train: Ratings, outer: Splitting, scoring: Scoring, metric: Metric) -> Callable[[Model], float]:
+def _validation(
+    train: Ratings, outer: Splitting, scoring: Scoring, metric: Metric, items: Items | None
+) -> Callable[[Model], float]:
     """A model's metric on rows that are cut from the training rows; the latest ones if the test rows are."""
     draws = min(math.ceil(_VALIDATION_ROWS / (_HELD_SHARE * len(train))), _MOST_DRAWS)
     inner = outer if outer.by_time else replace(outer, test=None, holdout=_HELD_SHARE, repeats=draws)
-    exams = [Exam(split, scoring.for_one_of(len(inner))) for split in inner.splits(train)]
+    folds = [Fold(split, scoring.for_one_of(len(inner)), train.users) for split in inner.splits(train)]
 
     def measure(model: Model) -> float:
-        scores = Scores(model)
-        for exam in exams:
-            scores.sit(exam)
-        if _HIGHER_IS_BETTER[metric]:
-            return scores.mean(f"{metric}@{scoring.n}")
-        mae, rmse = mean_errors(scores.totals["activity"].sum(axis=0))
-        return float(mae if metric == "mae" else rmse)
+        scores = Scores(model, items)
+        for fold in folds:
+            scores.evaluate(fold)
+        return scores.means[f"{metric}@{scoring.n}" if _HIGHER_IS_BETTER[metric] else metric].value
 
     return measure
 

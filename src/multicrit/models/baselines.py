@@ -1,9 +1,9 @@
-"""The methods that the multi-criteria papers compare against, and two that any method should beat.
+"""The methods that the multi-criteria papers compare against, and simple ones that any method should beat.
 
 Those that look at the overall rating alone report each criterion as the damped user and item means.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from multicrit.aggregators.regression import Regression
 from multicrit.aggregators.svr import SupportVectors
 from multicrit.algorithms.neighbours import centres
-from multicrit.data.table import Pairs, Table
+from multicrit.data.table import Change, Pairs, Table
 from multicrit.models.method import Method, has_reviews
 from multicrit.models.model import Model
 from multicrit.models.pipeline import TwoStep
@@ -23,7 +23,9 @@ from multicrit.predictors.item_means import ItemMeans
 from multicrit.predictors.neighbours import Neighbours
 from multicrit.predictors.slope_one import SlopeOnePredictor
 from multicrit.ranking.base import Ranker
+from multicrit.ranking.ease import EaseRanker
 from multicrit.ranking.popularity import PopularityRanker
+from multicrit.ranking.trending import TrendingRanker
 
 
 @dataclass(eq=False)
@@ -151,6 +153,7 @@ class MostReviewed(TwoStep):
     """Lists by the number of reviews."""
 
     stored = Stored("most-reviewed", 1, fallback="fallback_")
+    personal = False
 
     @property
     def ranker(self) -> Ranker:
@@ -165,3 +168,54 @@ class Popular(Model):
 
     def method(self) -> Method:
         return MostReviewed(ItemMeans())
+
+
+@dataclass(eq=False)
+class WithRanker(TwoStep):
+    """A ranker that learns makes the lists, and the predictor gives their ratings."""
+
+    lists: Ranker = field(kw_only=True)
+
+    stored = Stored("with-ranker", 1, fallback="fallback_")
+
+    def fit(self, table: Table, seed: int) -> None:
+        self.lists.fit(table, seed)
+        super().fit(table, seed)
+
+    def update(self, table: Table, change: Change) -> None:
+        self.lists.update(table, change)
+        super().update(table, change)
+
+    @property
+    def ranker(self) -> Ranker:
+        return self.lists
+
+
+class NonPersonal(WithRanker):
+    personal = False
+
+    stored = Stored("non-personal", 1, fallback="fallback_")
+
+
+@dataclass(eq=False)
+class Trending(Model):
+    """Recommends what was liked lately (see `TrendingRanker`), and predicts as `Popular`. `like` is as for `Auto`."""
+
+    like: float | None = None
+
+    stored = Stored("model/trending", 1)
+
+    def method(self) -> Method:
+        return NonPersonal(ItemMeans(), lists=TrendingRanker(self.like))
+
+
+@dataclass(eq=False)
+class Ease(Model):
+    """Recommends by Steck's EASE (see `EaseRanker`), and predicts as `Bias` does."""
+
+    regularisation: float = EaseRanker.regularisation
+
+    stored = Stored("model/ease", 1)
+
+    def method(self) -> Method:
+        return WithRanker(Biases(), lists=EaseRanker(self.regularisation))

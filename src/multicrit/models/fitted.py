@@ -21,7 +21,7 @@ from multicrit.ranking.filters import Filters
 
 Columns = dict[str, Array]
 
-BASES = ("personal", "new-user", "new-item", "new-both", "fallback")
+BASES = ("personal", "new-user", "new-item", "new-both", "fallback", "non-personal")
 _PAIRS_A_BLOCK = 8192
 
 
@@ -127,6 +127,8 @@ class Fitted:
         columns = {name: scales[at].mirror(estimate.values[:, at]) for at, name in enumerate(self.schema.columns)}
         known_user, known_item = has_reviews(self.table, pairs)
         basis = ~known_user + 2 * ~known_item
+        if not self.method.personal:
+            basis[basis == 0] = BASES.index("non-personal")
         basis[(basis == 0) & (estimate.support[:, 0] == 0)] = BASES.index("fallback")
         columns |= {"basis": basis, **estimate.extras}
         if scales[0].lower_is_better and "median" in estimate.extras:

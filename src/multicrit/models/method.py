@@ -1,5 +1,7 @@
 """The seam between the shared model, which knows ids and frames, and a method, which knows codes and arrays."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from multicrit.compute import Array
@@ -12,6 +14,8 @@ from multicrit.ranking.base import Ranker
 
 class Method(Part):
     """A whole recommending method. Queries come in blocks of users, from several threads at once."""
+
+    personal: ClassVar[bool] = True  # false if every user gets the same answers
 
     def estimate(self, table: Table, pairs: Pairs) -> Estimate:
         """Every rating of any pairs, within the scales and never NaN. Users may have no reviews, and items may be -1.

@@ -27,6 +27,8 @@ MODELS: Classes = {
     "funk-svd": lambda: baselines.FunkSVD,
     "bias": lambda: baselines.Bias,
     "popular": lambda: baselines.Popular,
+    "trending": lambda: baselines.Trending,
+    "ease": lambda: baselines.Ease,
 }
 
 

@@ -100,7 +100,7 @@ class _Item(BaseModel):
 class _Estimate(_Item):
     overall: float
     criteria: dict[str, float]
-    basis: str = Field(description="personal, new-user, new-item, new-both or fallback.")
+    basis: str = Field(description="personal, new-user, new-item, new-both, fallback or non-personal.")
     median: float | None = None
     low: float | None = Field(None, description="With `high`, an 80% interval, from models that give one.")
     high: float | None = None

@@ -4,6 +4,7 @@ const MOST_LEVELS_IN_A_MENU = 21;
 const BASES = {
   "new-user": "from others' reviews alone",
   fallback: "from average ratings alone",
+  "non-personal": "the same for every user",
 };
 
 export const titleOf = (row) => row.title ?? row.item;
