@@ -16,7 +16,7 @@ import multicrit as mc
 from multicrit.data.diagnosis import describe_columns, find_hazards
 from multicrit.data.ids import Ids, id_text
 from multicrit.data.repeats import last_of_each_pair
-from multicrit.reading.read import read_quietly, read_reviews, read_titles
+from multicrit.reading.read import read_quietly, read_reviews
 
 TEXT = st.text("ab01 ,;|\t\n\"'\\é東=#.", max_size=10)
 ID = st.one_of(st.integers(0, 9).map(str), TEXT.filter(str.strip))
@@ -61,7 +61,7 @@ def read_in_every_way(source, schema, **options):
             assert reviews.values.shape == (len(reviews.item), 5)
             assert not ((reviews.values < 1) | (reviews.values > 5)).any()
     with suppress(mc.MulticritError):
-        read_titles(source())
+        mc.read_items(source())
 
 
 @pytest.mark.parametrize("kind", ["csv", "gzip", "ndjson", "parquet", "excel"])

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import multicrit as mc
-from multicrit.reading.read import read_reviews, read_titles
+from multicrit.reading.read import read_reviews
 
 SOURCE = "Who,What,Verdict,Food,Noise,rank,Nights\n1,10,good,B+,2,0,3\n2,11,poor,A,5,4,1\n"
 OPTIONS = {"user": "Who", "item": "What", "overall": "Verdict", "criteria": "Food,Noise,rank", "missing": 0}
@@ -144,10 +144,5 @@ def test_the_overall_rating_is_filled_in_where_it_is_a_mean(file):
     ],
 )
 def test_titles(file, text):
-    assert read_titles(file(text)) == {"007": "Grand Hôtel", "8": "Inn"}
-
-
-@pytest.mark.parametrize("text", ["item\n1\n", "item,title\n", "item,city,rooms\n1,Oslo,30\n"])
-def test_no_titles(file, text):
-    with pytest.raises(mc.MulticritError, match=r"title|no rows"):
-        read_titles(file(text))
+    titled = mc.read_items(file(text)).frame.select("item", "title").drop_nulls()
+    assert titled.rows() == [("007", "Grand Hôtel"), ("8", "Inn")]

@@ -3,7 +3,6 @@ import polars as pl
 import pytest
 
 import multicrit as mc
-from multicrit.data.synthetic import sample_titles
 
 
 def test_the_seed_decides_everything():
@@ -40,6 +39,6 @@ def test_an_impossible_size_is_refused():
 
 
 def test_every_hotel_of_the_sample_has_a_title_of_its_own(sample):
-    titles = sample_titles()
+    titles = dict(mc.sample_items().frame.select("item", "title").iter_rows())
     assert set(sample["item"]) == set(titles)
     assert len(set(titles.values())) == len(titles)

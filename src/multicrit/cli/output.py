@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO, Literal
 
@@ -154,27 +153,3 @@ def _write_excel(batches: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
             for row in itertools.chain([] if number else [batch.columns], batch.iter_rows()):
                 sheet.write_row(written, 0, row)
                 written += 1
-
-
-@dataclass
-class Titles:
-    items: Annotated[Path | None, typer.Option(metavar="FILE", help="A file of item ids and titles to show.")] = None
-
-    @cached_property
-    def by_id(self) -> dict[str, str]:
-        from multicrit.reading.read import read_titles
-
-        return read_titles(self.items) if self.items else {}
-
-    def beside(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """The frame with a title after each item, if there are titles."""
-        import polars as pl
-
-        from multicrit.data.ids import id_texts
-
-        if not self.by_id:
-            return frame
-        titles = id_texts(frame["item"]).replace_strict(self.by_id, default=None, return_dtype=pl.String)
-        if titles.null_count() == len(titles) > 0:
-            notice(f"{self.items} has no title for these items. Its ids look like {next(iter(self.by_id))!r}.")
-        return frame.clone().insert_column(frame.columns.index("item") + 1, titles.alias("title"))

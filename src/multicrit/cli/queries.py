@@ -1,20 +1,21 @@
 """Commands that ask a model something."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
+lazy import polars as pl
 
 from multicrit.cli.common import assignments, notice
 from multicrit.cli.displays import write_display
-from multicrit.cli.output import Output, Titles
+from multicrit.cli.output import Output
 from multicrit.cli.reading import Reading, notice_unknown
 from multicrit.cli.source import Fitting, Source
 from multicrit.errors import MulticritError
-
-if TYPE_CHECKING:
-    from multicrit.data.ratings import Reviews
-    from multicrit.models.model import Model
-    from multicrit.reading.layout import Purpose
+lazy from multicrit.data.ratings import Reviews
+lazy from multicrit.models.model import Model
+lazy from multicrit.ranking.conditions import parse_conditions
+lazy from multicrit.reading.layout import Purpose
+lazy from multicrit.reading.users import Users, read_users
 
 _NEWCOMER = "new user"
 _NEWCOMER_HINT = "For someone with no ratings, pass --new-user."
@@ -22,6 +23,10 @@ _NEWCOMER_HINT = "For someone with no ratings, pass --new-user."
 Length = Annotated[int, typer.Option("-n", min=1, help="How many items to list.")]
 Item = Annotated[str, typer.Option(metavar="ID", help="The item.")]
 NewUser = Annotated[bool, typer.Option("--new-user", help="Someone whom the ratings do not know.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CONDITION", help="Such as city=Paris, 'genres=Comedy|Drama' or 'price<=200'; repeatable."),
+]
 History = Annotated[str | None, typer.Option(metavar="FILE", help="Further ratings by the user, for this call only.")]
 
 
@@ -30,12 +35,11 @@ def _open(
     reading: Reading,
     fitting: Fitting,
     output: Output,
-    titles: Titles | None = None,
     path: str | None = None,
     purpose: Purpose = "history",
 ) -> tuple[Model, Reviews | None]:
     """The model, and the rows of the further file at `path`."""
-    output.spare(source, path, titles.items if titles else None)
+    output.spare(source, path, fitting.items)
     model, rows = fitting.open_with_rows(source, reading, path, purpose)
     model.fitted.library = "polars"  # the model may have been fitted on another library's frame
     if path is not None and rows is not None:
@@ -54,6 +58,22 @@ def _users(model: Model, users: list[str], new_user: bool, history: str | None) 
     return [name]
 
 
+def _users_in(path: str, model: Model, reading: Reading) -> Users:
+    fitted = model.fitted
+    users = read_users(path, fitted.schema, fitted.catalogue.attributes, reading.encoding)
+    if len(new := users.ids.filter(fitted.users.codes(users.ids) < 0)):
+        notice(f"{path}: {len(new):,} of {len(users.ids):,} users are new to the model, such as {new[0]!r}.")
+    return users
+
+
+def _titled(model: Model, frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with a title after each item, if the catalogue has titles."""
+    if (titles := model.fitted.catalogue.titles) is None:
+        return frame
+    codes = pl.Series(model.fitted.items.codes(frame["item"])).replace(-1, None)
+    return frame.insert_column(frame.columns.index("item") + 1, titles.gather(codes))
+
+
 def _items(model: Model, given: list[str] | None) -> list[str] | None:
     """Ids from an option that may be repeated or hold a list with commas; each must be known."""
     if not given:
@@ -69,6 +89,9 @@ def recommend(
     source: Source,
     *,
     user: Annotated[list[str] | None, typer.Option(metavar="ID", help="Whom the list is for; may be repeated.")] = None,
+    users: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A column of users; any others are each one's own --where.")
+    ] = None,
     all_users: Annotated[bool, typer.Option("--all-users", help="A list for every user.")] = False,
     new_user: NewUser = False,
     n: Length = 10,
@@ -78,6 +101,11 @@ def recommend(
     minimum: Annotated[
         list[str] | None, typer.Option("--min", metavar="CRITERION=4", help="Drop items predicted to be worse.")
     ] = None,
+    where: Where = None,
+    cap: Annotated[
+        list[str] | None, typer.Option(metavar="ATTRIBUTE=2", help="At most this many items for each of its values.")
+    ] = None,
+    include_seen: Annotated[bool, typer.Option("--include-seen", help="Also items that the user has rated.")] = False,
     only: Annotated[list[str] | None, typer.Option(metavar="ID,ID", help="Choose among these items.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(metavar="ID,ID", help="Leave out these items.")] = None,
     by: Annotated[
@@ -85,42 +113,48 @@ def recommend(
     ] = "score",
     pareto: Annotated[bool, typer.Option("--pareto", help="Only items that none beats on every criterion.")] = False,
     history: History = None,
-    titles: Titles,
     output: Output,
     fitting: Fitting,
     reading: Reading,
 ) -> None:
     """List the best unseen items for a user."""
-    if all_users == bool(user or new_user or (history and not all_users)):
-        raise MulticritError("Say whom the list is for, with one of --user ID, --all-users and --new-user.")
-    weights, minimums = assignments(weight, "--weight"), assignments(minimum, "--min")
-    model, reviews = _open(source, reading, fitting, output, titles, history)
+    if all_users + bool(users) + bool(user or new_user or (history and not all_users and not users)) != 1:
+        raise MulticritError(
+            "Say whom the list is for, with one of --user ID, --users FILE, --all-users and --new-user."
+        )
+    weights, minimums, caps = assignments(weight, "--weight"), assignments(minimum, "--min"), assignments(cap, "--cap")
+    conditions = parse_conditions(where or ())
+    output.spare(users)
+    model, reviews = _open(source, reading, fitting, output, history)
+    asked = _users_in(users, model, reading) if users else _users(model, user or [], new_user, history)
     batches = model.recommend_batches(
-        None if all_users else _users(model, user or [], new_user, history),
+        None if all_users else asked,
         n,
         by=by,
         weights=weights,
         minimum=minimums,
+        where=conditions,
+        cap=caps,
+        include_seen=include_seen,
         only=_items(model, only),
         exclude=_items(model, exclude),
         pareto=pareto,
         history=reviews,
     )
-    if not output.write(map(titles.beside, batches), model.criteria):
+    if not output.write(batches, model.criteria):
         notice("No item is left to list: each is already rated or is ruled out by a filter.")
 
 
 def predict(
     source: Source,
     pairs: Annotated[str, typer.Argument(metavar="PAIRS", help="A file of users and items.")],
-    titles: Titles,
     output: Output,
     fitting: Fitting,
     reading: Reading,
 ) -> None:
     """Predict every rating for pairs of a user and an item."""
-    model, rows = _open(source, reading, fitting, output, titles, pairs, "pairs")
-    output.write(titles.beside(model.predict(rows)), model.criteria)
+    model, rows = _open(source, reading, fitting, output, pairs, "pairs")
+    output.write(_titled(model, model.predict(rows)), model.criteria)
 
 
 def complete(
@@ -129,17 +163,16 @@ def complete(
         str | None, typer.Argument(metavar="[ROWS]", help="Users, items and criteria. Default: SOURCE's own gaps.")
     ] = None,
     *,
-    titles: Titles,
     output: Output,
     fitting: Fitting,
     reading: Reading,
 ) -> None:
     """Fill in the overall rating of reviews that have only criteria."""
-    model, reviews = _open(source, reading, fitting, output, titles, rows, "complete")
+    model, reviews = _open(source, reading, fitting, output, rows, "complete")
     completed = model.complete(reviews)
     if rows is None and completed.is_empty():
         notice(f"Every review in {source} has an overall rating. To complete other rows, give their file after it.")
-    output.write(titles.beside(completed))
+    output.write(_titled(model, completed))
 
 
 def explain(
@@ -149,7 +182,6 @@ def explain(
     item: Item,
     new_user: NewUser = False,
     history: History = None,
-    titles: Titles,
     output: Output,
     fitting: Fitting,
     reading: Reading,
@@ -157,10 +189,10 @@ def explain(
     """Say why a user and an item have their predicted rating."""
     if not (user or new_user or history):
         raise MulticritError("Say whom to explain it for, with --user ID or --new-user.")
-    model, reviews = _open(source, reading, fitting, output, titles, history)
+    model, reviews = _open(source, reading, fitting, output, history)
     (user,) = _users(model, [user] if user else [], new_user, history)
     model.fitted.code("item", item)
-    explanation = model.explain(user, item, history=reviews, titles=titles.by_id)
+    explanation = model.explain(user, item, history=reviews)
     write_display(output, explanation, explanation.reasons)
 
 
@@ -179,8 +211,16 @@ def importance(
 
 
 def similar(
-    source: Source, *, item: Item, n: Length = 10, titles: Titles, output: Output, fitting: Fitting, reading: Reading
+    source: Source,
+    *,
+    item: Item,
+    n: Length = 10,
+    where: Where = None,
+    output: Output,
+    fitting: Fitting,
+    reading: Reading,
 ) -> None:
     """List the items most like one item."""
-    model, _ = _open(source, reading, fitting, output, titles)
-    output.write(titles.beside(model.similar_items(item, n)))
+    conditions = parse_conditions(where or ())
+    model, _ = _open(source, reading, fitting, output)
+    output.write(model.similar_items(item, n, where=conditions))

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from multicrit.cli.common import notice
-from multicrit.cli.output import Titles
 from multicrit.cli.reading import Reading
 from multicrit.cli.source import Fitting, Source
 from multicrit.errors import MulticritError, require
@@ -50,7 +49,6 @@ def serve(
     read_only: Annotated[
         bool, typer.Option("--read-only", help="Take no changes, but follow the store if there is one.")
     ] = False,
-    titles: Titles,
     fitting: Fitting,
     reading: Reading,
 ) -> None:
@@ -64,13 +62,13 @@ def serve(
     if source == "-" and not (store or read_only):
         raise MulticritError("Standard input has no place beside it for new ratings. Name one with --store.")
     with server.listen(host, port) as listener, ExitStack() as stack:
-        named, model = titles.by_id, fitting.open(source, reading)
+        model = fitting.open(source, reading)
         if model.fitted.table.holds_reviews:
             store = store or _store_beside(source, read_only)
         elif store:
             raise MulticritError("A model fitted on a cluster holds no reviews and cannot take any. Drop --store.")
         opened = stack.enter_context(closing(Store(store, model.fitted.schema))) if store else None
-        live = LiveModel(model, opened, named, 60 * refit_every, read_only)
+        live = LiveModel(model, opened, {}, 60 * refit_every, read_only)
         mode = ", read-only" if live.read_only else ""
         kept = f" The store is {opened.name}" if opened else ""
         notice(f"Serving {model.name} at {server.url_of(listener)}{mode}.{kept}")
@@ -87,7 +85,7 @@ def _store_beside(source: str, read_only: bool) -> str | None:
     return str(path)
 
 
-def serve_demo(model: Model, titles: dict[str, str], user: str, port: int) -> None:
+def serve_demo(model: Model, user: str, port: int) -> None:
     """Serve on loopback, with a store that is removed at the end, and open the page on `user`."""
     server = require("multicrit.service.server", "serve")
     from multicrit.service.guards import Access
@@ -100,7 +98,7 @@ def serve_demo(model: Model, titles: dict[str, str], user: str, port: int) -> No
         tempfile.TemporaryDirectory(prefix="multicrit-demo-") as folder,
         closing(Store(f"{folder}/ratings.sqlite", model.fitted.schema)) as store,
     ):
-        live, url = LiveModel(model, store, titles), f"{server.url_of(listener)}/#user={user}"
+        live, url = LiveModel(model, store), f"{server.url_of(listener)}/#user={user}"
         notice(f"Serving the sample at {url} until Ctrl-C. Ratings that you give there last until then.")
         if sys.stdout.isatty():
             typer.launch(url)

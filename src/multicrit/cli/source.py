@@ -1,30 +1,54 @@
 """From a command's SOURCE to a fitted model."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from multicrit.cli.common import assignments
+from multicrit.cli.common import assignments, notice
 from multicrit.cli.reading import Reading
 from multicrit.errors import MulticritError
+lazy from multicrit.data.catalogue import Items
+lazy from multicrit.data.ratings import Ratings, Reviews
+lazy from multicrit.models.loading import load
+lazy from multicrit.models.model import Model
+lazy from multicrit.models.registry import DEFAULT_MODEL, make_model
+lazy from multicrit.persistence.file import is_model_file
+lazy from multicrit.reading.items import read_items
+lazy from multicrit.reading.layout import Purpose
 
-if TYPE_CHECKING:
-    from multicrit.data.ratings import Reviews
-    from multicrit.models.model import Model
-    from multicrit.reading.layout import Purpose
-
+ItemsFile = Annotated[
+    str | None, typer.Option(metavar="FILE", help="The catalogue: items' ids, perhaps titles, and any attributes.")
+]
 Source = Annotated[str, typer.Argument(metavar="SOURCE", help="A model file, or a ratings file to fit on the spot.")]
 
 
 def is_model(source: str) -> bool:
-    from multicrit.persistence.file import is_model_file
-
     return is_model_file(source) or source.lower().endswith(".mcr")
+
+
+def items_for_fit(path: str | None, ratings: Ratings) -> Items | None:
+    """Read a table of items, and say what was read."""
+    if path is None:
+        return None
+    items = read_items(path, known=ratings.catalogue.attributes if ratings.catalogue else (), reviews=ratings)
+    notice("\n".join(items.notes))
+    return items
+
+
+def items_for_update(path: str, model: Model) -> Items:
+    """Read a table of items for a fitted model, and say what was read and how many are new."""
+    items = read_items(path, known=model.fitted.catalogue.attributes)
+    notice("\n".join(items.notes))
+    ids = items.frame["item"]
+    if len(new := ids.filter(model.fitted.items.codes(ids) < 0)):
+        notice(f"{path}: {len(new):,} item(s) are new to the model, such as {str(new[0])!r}.")
+    return items
 
 
 @dataclass
 class Fitting:
+    items: ItemsFile = None
     model: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="auto (default), rough, hosvd-anfis, a baseline, or PREDICTOR+AGGREGATOR."),
@@ -35,24 +59,22 @@ class Fitting:
     seed: Annotated[int | None, typer.Option(help="The seed of all random choices (default 0).")] = None
 
     def fit(self, path: str, reading: Reading, default: str | None = None) -> Model:
-        from multicrit.models.registry import DEFAULT_MODEL, make_model
-
         settings = {"seed": self.seed or 0} | assignments(self.settings, "--set")
-        return make_model(self.model or default or DEFAULT_MODEL, **settings).fit(reading.read(path))
+        model, ratings = make_model(self.model or default or DEFAULT_MODEL, **settings), reading.read(path)
+        return model.fit(ratings, items=items_for_fit(self.items, ratings))
 
     def open(self, source: str, reading: Reading, default: str | None = None) -> Model:
         """Load a model file, or fit a ratings file; `default` names the model to fit when --model is not given."""
-        from multicrit.models.loading import load
-
         if not is_model(source):
             return self.fit(source, reading, default)
         if reading.options():
             raise MulticritError(
                 f"{source} is already fitted, and there is no file for the column options to describe."
             )
-        if self != Fitting():
+        if self != Fitting(self.items):
             raise MulticritError(f"{source} is already fitted, so --model, --set and --seed do not apply to it.")
-        return load(source)
+        model = load(source)
+        return model if self.items is None else model.update(items=items_for_update(self.items, model))
 
     def open_with_rows(
         self, source: str, reading: Reading, path: str | None, purpose: Purpose

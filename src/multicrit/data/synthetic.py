@@ -174,8 +174,3 @@ def sample_items() -> Items:
     return replace(
         hotels, frame=hotels.frame.select(item=_named("hotel", numbers), title=titles).hstack(hotels.frame[:, 1:])
     )
-
-
-def sample_titles() -> dict[str, str]:
-    """A readable name for each hotel of the sample."""
-    return dict(sample_items().frame.select("item", "title").iter_rows())

@@ -45,14 +45,6 @@ def read_items(
     return source if reviews is None else mark_summaries(source, reviews)
 
 
-def read_titles(source: Any) -> dict[str, str]:
-    """Item titles by id."""
-    frame = read_items(source).frame
-    if "title" not in frame.columns:
-        raise MulticritError(f"{source} has no column of titles. Name it 'title'.")
-    return {item: title for item, title in zip(id_texts(frame["item"]), frame["title"], strict=True) if title}
-
-
 def _from_sheet(sheet: Sheet, options: Options, known: Sequence[Attribute]) -> Items:
     if not sheet.names:  # an empty list
         return Items(pl.DataFrame(schema={"item": pl.String}))

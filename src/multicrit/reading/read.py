@@ -10,13 +10,13 @@ from multicrit.data.repeats import last_of_each_pair
 from multicrit.data.report import Report
 from multicrit.errors import MulticritError
 from multicrit.reading.assemble import assemble
-from multicrit.reading.items import read_items, read_titles
+from multicrit.reading.items import read_items
 from multicrit.reading.layout import Purpose
 from multicrit.reading.options import Options
 from multicrit.reading.reviews import read_rows
 from multicrit.reading.sources.opening import open_sheet
 
-__all__ = ["read_items", "read_quietly", "read_ratings", "read_reviews", "read_titles"]
+__all__ = ["read_items", "read_quietly", "read_ratings", "read_reviews"]
 
 
 def read_ratings(source: Any, *, like: Ratings | None = None, **options: Any) -> Ratings:
