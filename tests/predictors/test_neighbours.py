@@ -3,10 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from multicrit.algorithms.neighbours import SIMILARITIES
 from multicrit.data.scales import Scale
 from multicrit.data.table import Table
-from multicrit.predictors.neighbours import Neighbours
+from multicrit.predictors.neighbours import SIMILARITIES, Neighbours
 
 pytestmark = pytest.mark.filterwarnings("ignore:Mean of empty slice", "ignore:Degrees of freedom")
 

@@ -17,9 +17,9 @@ from multicrit.parts import Count, Names, Notes, Stored
 from multicrit.predictors.base import Predictor
 from multicrit.predictors.hosvd import Hosvd
 
-Radius = Annotated[float, 0.01, 10]
-MaxRules = Annotated[int, 1, 64]
-Membership = Literal["gaussian", "bell"]
+type Radius = Annotated[float, 0.01, 10]
+type MaxRules = Annotated[int, 1, 64]
+type Membership = Literal["gaussian", "bell"]
 
 _MOST_REVIEWS = 200_000
 _LEAST_FIRING = 0.05  # a rule with a smaller share is left out of an explanation's sentences

@@ -64,6 +64,23 @@ def load(_: Any, array: Any, offset: Any) -> Any:
 
 
 @_intrinsic
+def load_within(_: Any, row: Any, offset: Any) -> Any:
+    """Up to four values of a contiguous float32 row from an offset on, with 0 in place of those past its end."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left = builder.sub(context.make_array(row)(context, builder, arguments[0]).nitems, arguments[1])
+        lane = ir.Constant(ir.VectorType(_INT32, WIDTH), list(range(WIDTH)))
+        mask = builder.icmp_signed("<", lane, _all(builder, builder.trunc(left, _INT32)))
+        address = builder.bitcast(_address(context, builder, row, *arguments), _FLOATS.as_pointer())
+        operands = address, _INT32(4), mask, ir.Constant(_FLOATS, None)
+        declared = ir.FunctionType(_FLOATS, [operand.type for operand in operands])
+        function = get_or_insert_function(builder.module, declared, f"llvm.masked.load.v{WIDTH}f32.p0")
+        return builder.fpext(builder.call(function, operands), _DOUBLES)
+
+    return (_LANES(row, types.intp), build) if row.layout == "C" and row.dtype == types.float32 else None
+
+
+@_intrinsic
 def store(_: Any, array: Any, offset: Any, values: Any) -> Any:
     """Write four values to a C-ordered float64 array from a flat offset on."""
 

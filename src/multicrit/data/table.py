@@ -410,6 +410,12 @@ def row_totals(rows: Rows) -> tuple[Array, Array]:
     return counts, sums
 
 
+def row_means(rows: Rows) -> Array:
+    """Each row's mean in each column; NaN where it has no rating."""
+    counts, sums = row_totals(rows)
+    return sums / np.where(counts > 0, counts, np.nan)
+
+
 @kernel
 def _add_totals(rows: Rows, first: int, last: int, counts: Array, sums: Array) -> None:
     for row in range(first, last):

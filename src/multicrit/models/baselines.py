@@ -10,8 +10,7 @@ import numpy as np
 
 from multicrit.aggregators.regression import Regression
 from multicrit.aggregators.svr import SupportVectors
-from multicrit.algorithms.neighbours import centres
-from multicrit.data.table import Change, Pairs, Table
+from multicrit.data.table import Change, Pairs, Table, row_means
 from multicrit.models.method import Method, has_reviews
 from multicrit.models.model import Model
 from multicrit.models.pipeline import TwoStep
@@ -105,7 +104,7 @@ class AroundUserMean(TwoStep):
 
     def estimate(self, table: Table, pairs: Pairs) -> Estimate:
         estimate = super().estimate(table, pairs)
-        mean = centres(pairs.profiles.rows, z_score=False)[pairs.who, 0]
+        mean = row_means(pairs.profiles.rows)[pairs.who, 0]
         alone = np.logical_and(*has_reviews(table, pairs)) & (estimate.support[:, 0] == 0) & ~np.isnan(mean)
         estimate.values[alone, 0] = mean[alone]
         return estimate

@@ -50,13 +50,13 @@ class TwoStep(Method):
             predicted = np.concatenate([values[:0], *in_parallel(predict, len(pairs.who), 4096)])
             self.aggregator.calibrate(table, pairs, predicted, values[usable, 0])
 
-    def steps_to_fit(self, table: Table) -> list[Predictor | Aggregator | DampedMeans]:
+    def steps_to_fit(self, table: Table) -> list[Predictor | Aggregator]:
         if not table.n_criteria:
             self.aggregator = None
         self.fallback_ = DampedMeans()
         return self._steps()
 
-    def _steps(self) -> list[Predictor | Aggregator | DampedMeans]:
+    def _steps(self) -> list[Predictor | Aggregator]:
         return [self.fallback_, self.predictor, *([self.aggregator] if self.aggregator else [])]
 
     def update(self, table: Table, change: Change) -> None:
@@ -66,7 +66,7 @@ class TwoStep(Method):
     def estimate(self, table: Table, pairs: Pairs) -> Estimate:
         known = np.logical_and(*has_reviews(table, pairs))
         rows = slice(None) if known.all() else np.flatnonzero(known)
-        values = self.fallback_.predict(table, pairs)
+        values = self.fallback_.predict(table, pairs).values
         support = np.zeros_like(values)
         if known.any():
             predicted = self.predictor.predict(table, pairs.take(rows))
@@ -108,7 +108,7 @@ class TwoStep(Method):
         if self.aggregator is None:
             return super().weights(table, pairs, criteria)
         if criteria is None:
-            criteria = np.clip(self.fallback_.predict(table, pairs), table.low, table.high)[:, 1:]
+            criteria = np.clip(self.fallback_.predict(table, pairs).values, table.low, table.high)[:, 1:]
         return self.aggregator.weights(table, pairs, criteria)
 
     def totals(self, table: Table, items: Array | None = None) -> tuple[Array, Array]:

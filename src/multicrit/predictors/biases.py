@@ -11,7 +11,7 @@ from multicrit.data.table import Change, Pairs, Profiles, Rows, Table
 from multicrit.parts import Names, Notes, Stored
 from multicrit.predictors.base import Estimate, Predictor
 
-Damping = Annotated[float, 0.001, 1_000_000]
+type Damping = Annotated[float, 0.001, 1_000_000]
 
 _ROUNDS = 5
 _LEAST_DAMPING, _MOST_DAMPING = 1.0, 50.0

@@ -98,18 +98,18 @@ def _descend(rows: Rows, own: Array, others: Array, descent: _Descent, move_othe
             if np.isnan(rating):
                 continue
             product = np.float32(0)
-            for factor in range(np.uint64(1), np.uint64(own.shape[1])):
+            for factor in range(1, own.shape[1]):
                 product += own[row, factor] * others[other, factor]
             error = (rating - descent.mean) / descent.unit - own[row, 0] - others[other, 0] - product
             step = np.float32(descent.rate * error)
             own[row, 0] = keep * own[row, 0] + step
             if move_others:
                 others[other, 0] = keep * others[other, 0] + step
-                for factor in range(np.uint64(1), np.uint64(own.shape[1])):
+                for factor in range(1, own.shape[1]):
                     mine, theirs = own[row, factor], others[other, factor]
                     own[row, factor], others[other, factor] = keep * mine + step * theirs, keep * theirs + step * mine
             else:
-                for factor in range(np.uint64(1), np.uint64(own.shape[1])):
+                for factor in range(1, own.shape[1]):
                     own[row, factor] = keep * own[row, factor] + step * others[other, factor]
 
 
@@ -118,6 +118,6 @@ def _pair_scores(users: Array, items: Array, user: Array, item: Array, scores: A
     """Write b + c + p·q of each pair of a row of `users` and a row of `items` to `scores`."""
     for pair in range(len(scores)):
         product = np.float32(0)
-        for factor in range(np.uint64(1), np.uint64(users.shape[1])):
+        for factor in range(1, users.shape[1]):
             product += users[user[pair], factor] * items[item[pair], factor]
         scores[pair] = np.float64(product) + users[user[pair], 0] + items[item[pair], 0]

@@ -13,8 +13,8 @@ from multicrit.parts import Amount, Count, Names, Notes, Part, Stored
 from multicrit.predictors.base import Estimate, Predictor
 from multicrit.predictors.biases import Biases
 
-Rank = Annotated[int, 1, 256]
-Clusters = Annotated[int, 1, 100]
+type Rank = Annotated[int, 1, 256]
+type Clusters = Annotated[int, 1, 100]
 
 _BISECTIONS = 32  # enough to part any two cosines that matter
 _PRESENCE = 0.25  # the weight of having reviewed an item at all, where a residual of a whole scale weighs 1

@@ -25,7 +25,7 @@ class ItemMeans(Predictor):
 
     def predict(self, table: Table, pairs: Pairs) -> Estimate:
         nobody = Pairs(table.profiles(np.array([-1], np.int32)), np.zeros_like(pairs.who), pairs.item)
-        return Estimate(self.means_.predict(table, nobody), self.means_.item_counts_[pairs.item])
+        return self.means_.predict(table, nobody)
 
     def describe(self, table: Table, pair: Pairs, names: Names) -> Notes:
         count = int(table.item_count[pair.item[0]])

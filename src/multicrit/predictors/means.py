@@ -6,11 +6,12 @@ from multicrit.algorithms.passes import ITEMS, Run
 from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Table, row_totals
 from multicrit.parts import InPasses, Stored
+from multicrit.predictors.base import Estimate, Predictor
 
 _DAMPING = 5.0
 
 
-class DampedMeans(InPasses):
+class DampedMeans(InPasses, Predictor):
     """In each column: the mean, plus the user's and the item's mean deviation, each damped by five average reviews.
 
     Only counts and sums are kept, so an update gives exactly what a refit would.
@@ -37,13 +38,14 @@ class DampedMeans(InPasses):
         """Each column's mean; the middle of its scale if it has no ratings."""
         return np.where(self.counts_ > 0, self.sums_ / np.maximum(self.counts_, 1), (table.low + table.high) / 2)
 
-    def predict(self, table: Table, pairs: Pairs) -> Array:
-        """Ratings (pairs, 1 + criteria) for any pairs, known or not."""
+    def predict(self, table: Table, pairs: Pairs) -> Estimate:
+        """For any pairs, known or not, and never NaN."""
         means = self.means(table)
         counts, sums = row_totals(pairs.profiles.rows)
         values = (means + (sums - counts * means) / (counts + _DAMPING))[pairs.who]
-        counts, sums = self.item_counts_[pairs.item], self.item_sums_[pairs.item]
-        values += (pairs.item >= 0)[:, None] * (sums - counts * means) / (counts + _DAMPING)
+        known = (pairs.item >= 0)[:, None]
+        counts, sums = known * self.item_counts_[pairs.item], known * self.item_sums_[pairs.item]
+        values += (sums - counts * means) / (counts + _DAMPING)
         if not self.counts_[0] and table.n_criteria:
             values[:, 0] = table.on_overall_scale(values[:, 1:]).mean(axis=1)
-        return values
+        return Estimate(values, counts)

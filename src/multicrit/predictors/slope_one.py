@@ -4,13 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from multicrit.algorithms.neighbours import centres
 from multicrit.compute import Array, kernel
-from multicrit.data.table import Pairs, Rows, Table
+from multicrit.data.table import Pairs, Rows, Table, row_means
 from multicrit.parts import Names, Notes, Stored
 from multicrit.predictors.base import Estimate, Predictor
-
-_index = np.uint64  # spares the compiler a test for a negative index
 
 
 @dataclass(eq=False)
@@ -25,7 +22,7 @@ class SlopeOnePredictor(Predictor):
 
     def predict(self, table: Table, pairs: Pairs) -> Estimate:
         deviations, support = _mean_deviations(table, pairs)
-        means = centres(pairs.profiles.rows, z_score=False)
+        means = row_means(pairs.profiles.rows)
         return Estimate.of_overall(table, means[pairs.who, 0] + deviations, support)
 
     def describe(self, table: Table, pair: Pairs, names: Names) -> Notes:
@@ -97,9 +94,9 @@ def _add_differences(by_user: Rows, by_item: Rows, item: int, sums: Array) -> No
     """For every item j, add Σ r(v,item) − r(v,j) and the number of such raters v to `sums` (items, 2)."""
     for review in range(by_item.start[item], by_item.stop[item]):
         rater, rating = by_item.other[review], np.float64(by_item.values[review, 0])
-        for position in range(_index(by_user.start[rater]), _index(by_user.stop[rater])):
+        for position in range(by_user.start[rater], by_user.stop[rater]):
             difference = rating - by_user.values[position, 0]
             if not np.isnan(difference):
-                other = _index(by_user.other[position])
+                other = by_user.other[position]
                 sums[other, 0] += difference
                 sums[other, 1] += 1

@@ -30,6 +30,6 @@ class BiasRanker(Ranker):
         slopes = self.rules.mean_slopes() if self.rules else own
         chosen = most_promising((self.biases.item_ @ (slopes + tilt))[items], rows, size, request)
         if (new := rows.stop == rows.start).any():  # these are predicted by the fallback, so it must choose for them
-            promise = self.fallback.predict(table, table.pairs(np.full(len(items), -1), items)) @ (own + tilt)
+            promise = self.fallback.predict(table, table.pairs(np.full(len(items), -1), items)).values @ (own + tilt)
             chosen[new] = most_promising(promise, rows.pick(new), size, request)
         return shortlists(profiles, chosen)
