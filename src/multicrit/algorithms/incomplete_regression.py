@@ -15,10 +15,8 @@ from multicrit.compute import Array
 
 _PRIOR_ROWS = 2.0  # imaginary complete rows of unrelated columns, which keep the covariance invertible
 _SLOPE_PRIOR = 0.3  # the standard deviation of a slope about 0, before any row is seen
-_GROUP_PRIOR, _PRIOR_GROUPS = (
-    0.1,
-    3,
-)  # the same for a group's difference from the whole, and its worth in groups
+_GROUP_PRIOR = 0.15  # the same for a group's difference from the whole
+_PRIOR_GROUPS = 2  # what that prior is worth
 _MOST_ROWS, _MOST_CELLS = 200_000, 1 << 22
 _ROUNDS = 40
 _CONVERGED = 1e-3  # a gain in log-likelihood

@@ -47,7 +47,7 @@ def demo(
     with step("Working (the first run also compiles the kernels)"):
         model = make_model().fit(ratings, items=sample_items())
         best = model.recommend("ann", n=5, where=_WHERE)
-        why = model.explain("ann", best["item"][0])
+        why = model.explain("ann", best["item"][0], where=_WHERE)
     if serve:
         serve_demo(model, "ann", port)
         return

@@ -27,10 +27,16 @@ Where = Annotated[
     list[str] | None,
     typer.Option(metavar="CONDITION", help="Such as city=Paris, 'genres=Comedy|Drama' or 'price<=200'; repeatable."),
 ]
+Weight = Annotated[
+    list[str] | None, typer.Option(metavar="CRITERION=2", help="How much a criterion matters; the rest count 1.")
+]
+Minimum = Annotated[
+    list[str] | None, typer.Option("--min", metavar="CRITERION=4", help="Drop items predicted to be worse.")
+]
 History = Annotated[str | None, typer.Option(metavar="FILE", help="Further ratings by the user, for this call only.")]
 
 
-def _open(
+def open_model(
     source: str,
     reading: Reading,
     fitting: Fitting,
@@ -74,7 +80,7 @@ def _titled(model: Model, frame: pl.DataFrame) -> pl.DataFrame:
     return frame.insert_column(frame.columns.index("item") + 1, titles.gather(codes))
 
 
-def _items(model: Model, given: list[str] | None) -> list[str] | None:
+def known_items(model: Model, given: list[str] | None) -> list[str] | None:
     """Ids from an option that may be repeated or hold a list with commas; each must be known."""
     if not given:
         return None
@@ -95,12 +101,8 @@ def recommend(
     all_users: Annotated[bool, typer.Option("--all-users", help="A list for every user.")] = False,
     new_user: NewUser = False,
     n: Length = 10,
-    weight: Annotated[
-        list[str] | None, typer.Option(metavar="CRITERION=2", help="How much a criterion matters; the rest count 1.")
-    ] = None,
-    minimum: Annotated[
-        list[str] | None, typer.Option("--min", metavar="CRITERION=4", help="Drop items predicted to be worse.")
-    ] = None,
+    weight: Weight = None,
+    minimum: Minimum = None,
     where: Where = None,
     cap: Annotated[
         list[str] | None, typer.Option(metavar="ATTRIBUTE=2", help="At most this many items for each of its values.")
@@ -112,6 +114,7 @@ def recommend(
         Literal["score", "rating"], typer.Option(help="The model's own score, or expected rating.")
     ] = "score",
     pareto: Annotated[bool, typer.Option("--pareto", help="Only items that none beats on every criterion.")] = False,
+    reasons: Annotated[bool, typer.Option("--reasons", help="Add the reasons that a customer could be shown.")] = False,
     history: History = None,
     output: Output,
     fitting: Fitting,
@@ -125,7 +128,7 @@ def recommend(
     weights, minimums, caps = assignments(weight, "--weight"), assignments(minimum, "--min"), assignments(cap, "--cap")
     conditions = parse_conditions(where or ())
     output.spare(users)
-    model, reviews = _open(source, reading, fitting, output, history)
+    model, reviews = open_model(source, reading, fitting, output, history)
     asked = _users_in(users, model, reading) if users else _users(model, user or [], new_user, history)
     batches = model.recommend_batches(
         None if all_users else asked,
@@ -136,9 +139,10 @@ def recommend(
         where=conditions,
         cap=caps,
         include_seen=include_seen,
-        only=_items(model, only),
-        exclude=_items(model, exclude),
+        only=known_items(model, only),
+        exclude=known_items(model, exclude),
         pareto=pareto,
+        reasons=reasons,
         history=reviews,
     )
     if not output.write(batches, model.criteria):
@@ -153,7 +157,7 @@ def predict(
     reading: Reading,
 ) -> None:
     """Predict every rating for pairs of a user and an item."""
-    model, rows = _open(source, reading, fitting, output, pairs, "pairs")
+    model, rows = open_model(source, reading, fitting, output, pairs, "pairs")
     output.write(_titled(model, model.predict(rows)), model.criteria)
 
 
@@ -168,7 +172,7 @@ def complete(
     reading: Reading,
 ) -> None:
     """Fill in the overall rating of reviews that have only criteria."""
-    model, reviews = _open(source, reading, fitting, output, rows, "complete")
+    model, reviews = open_model(source, reading, fitting, output, rows, "complete")
     completed = model.complete(reviews)
     if rows is None and completed.is_empty():
         notice(f"Every review in {source} has an overall rating. To complete other rows, give their file after it.")
@@ -181,6 +185,9 @@ def explain(
     user: Annotated[str | None, typer.Option(metavar="ID", help="The user.")] = None,
     item: Item,
     new_user: NewUser = False,
+    weight: Weight = None,
+    minimum: Minimum = None,
+    where: Where = None,
     history: History = None,
     output: Output,
     fitting: Fitting,
@@ -189,10 +196,12 @@ def explain(
     """Say why a user and an item have their predicted rating."""
     if not (user or new_user or history):
         raise MulticritError("Say whom to explain it for, with --user ID or --new-user.")
-    model, reviews = _open(source, reading, fitting, output, history)
+    weights, minimums = assignments(weight, "--weight"), assignments(minimum, "--min")
+    conditions = parse_conditions(where or ())
+    model, reviews = open_model(source, reading, fitting, output, history)
     (user,) = _users(model, [user] if user else [], new_user, history)
     model.fitted.code("item", item)
-    explanation = model.explain(user, item, history=reviews)
+    explanation = model.explain(user, item, weights=weights, minimum=minimums, where=conditions, history=reviews)
     write_display(output, explanation, explanation.reasons)
 
 
@@ -201,13 +210,17 @@ def importance(
     *,
     user: Annotated[str | None, typer.Option(metavar="ID", help="For this user.")] = None,
     item: Annotated[str | None, typer.Option(metavar="ID", help="For this item.")] = None,
+    origin: Annotated[
+        Literal["reviews", "model"] | None,
+        typer.Option("--from", help="Measure it from the reviews, or give the weights that the model applies."),
+    ] = None,
     output: Output,
     fitting: Fitting,
     reading: Reading,
 ) -> None:
     """Show how much each criterion counts in the overall rating."""
-    model, _ = _open(source, reading, fitting, output)
-    output.write(model.importance(user=user, item=item))
+    model, _ = open_model(source, reading, fitting, output)
+    output.write(model.importance(user=user, item=item, source=origin))
 
 
 def similar(
@@ -222,5 +235,5 @@ def similar(
 ) -> None:
     """List the items most like one item."""
     conditions = parse_conditions(where or ())
-    model, _ = _open(source, reading, fitting, output)
+    model, _ = open_model(source, reading, fitting, output)
     output.write(model.similar_items(item, n, where=conditions))

@@ -1,6 +1,7 @@
 """Frames as plain tables that fit the terminal."""
 
 import shutil
+import textwrap
 from collections.abc import Sequence
 
 import polars as pl
@@ -8,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 
 from multicrit.cli.common import printable
 
-_GAP = "  "
+_GAP, _INDENT = " " * 2, " " * 6
 _SHORTEST_TITLE = 16
 
 
@@ -20,7 +21,7 @@ def render(frame: pl.DataFrame, criteria: Sequence[str] = (), width: int | None 
         name for name in ("user", "basis") if {name, "rank"} <= set(frame.columns) and frame[name].n_unique() == 1
     ]
     lines = [", ".join(f"{name}: {printable(frame[name][0])}" for name in shared)] if shared else []
-    columns = {column.name: _cells(column) for column in frame.drop(shared)}
+    columns = {column.name: _cells(column) for column in frame.drop(*shared, "reasons", strict=False)}
     widths = {name: max(map(cell_len, cells)) for name, cells in columns.items()}
 
     def excess(names: Sequence[str]) -> int:
@@ -35,6 +36,10 @@ def render(frame: pl.DataFrame, criteria: Sequence[str] = (), width: int | None 
         lines.append(_GAP.join(_fit(columns[name][row], widths[name], numeric[name]) for name in across).rstrip())
         if row:
             lines += _wrap([f"{columns[name][0]} {columns[name][row]}" for name in below], width)
+        if row and "reasons" in frame:
+            lines += textwrap.wrap(
+                printable(frame["reasons"][row - 1]), width, initial_indent=_INDENT, subsequent_indent=_INDENT
+            )
     return "\n".join(lines)
 
 
@@ -60,5 +65,5 @@ def _wrap(phrases: list[str], width: int) -> list[str]:
         if lines and cell_len(lines[-1] + _GAP + phrase) <= width:
             lines[-1] += _GAP + phrase
         else:
-            lines.append(" " * 6 + phrase)
+            lines.append(_INDENT + phrase)
     return lines

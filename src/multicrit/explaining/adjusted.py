@@ -22,7 +22,7 @@ _SAMPLED_ITEMS = 2000
 class Adjusted(NamedTuple):
     """Each (items, columns): the count of ratings, their adjusted mean, and half the width of its interval."""
 
-    count: Array
+    counts: Array
     mean: Array
     margin: Array
 
@@ -30,7 +30,7 @@ class Adjusted(NamedTuple):
 class _Totals(NamedTuple):
     """Sums over each item's ratings, each (items, columns). Variances are in units of one rating's noise."""
 
-    count: Array
+    counts: Array
     precision: Array
     mean: Array  # of the ratings, each less its user's shrunken leniency
     squares: Array  # about that mean
@@ -85,7 +85,7 @@ def _variances(site: Site) -> _Variances:
     items = np.flatnonzero(table.item_count)
     sample = items[:: len(items) // _SAMPLED_ITEMS + 1]
     totals = _totals(table, sample, biases.mean_ + biases.item_, biases.user_damping_)
-    noise = (totals.squares.sum(axis=0) + (table.span / 4) ** 2) / ((totals.count - 1).clip(0).sum(axis=0) + 1)
+    noise = (totals.squares.sum(axis=0) + (table.span / 4) ** 2) / ((totals.counts - 1).clip(0).sum(axis=0) + 1)
     # By moments (DerSimonian and Laird, 1986): leniency² / evidence has the mean 1 + evidence × crowds.
     surplus = (totals.leniency**2 / noise / totals.evidence.clip(1e-12) - (totals.evidence > 0)).sum(axis=0)
     crowds = surplus.clip(0) / totals.evidence.sum(axis=0).clip(1)
@@ -99,7 +99,7 @@ def adjusted_ratings(site: Site, items: Array) -> Adjusted:
     totals = _totals(site.table, items, levels, learnt.damping)
     doubt = learnt.crowds / (1 + learnt.crowds * totals.evidence)
     mean = totals.mean - totals.shrinkage * doubt * totals.leniency
-    freedom = (totals.count - 1).clip(0) + _PRIOR_RATINGS
+    freedom = (totals.counts - 1).clip(0) + _PRIOR_RATINGS
     noise = (totals.squares + _PRIOR_RATINGS * learnt.noise) / freedom
     error = np.sqrt(noise / totals.precision + learnt.noise * totals.shrinkage**2 * doubt)
-    return Adjusted(totals.count, mean, stdtrit(freedom, (1 + LEVEL) / 2) * error)
+    return Adjusted(totals.counts, mean, stdtrit(freedom, (1 + LEVEL) / 2) * error)

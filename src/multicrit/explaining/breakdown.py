@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from multicrit.algorithms.top_k import top_k
 from multicrit.compute import Array
 from multicrit.data.table import Pairs, Profiles
 from multicrit.explaining.site import Site
 
 TERMS = {
     "item": "the item's ratings",
-    "item_context": "who rated it, when, and what it is",
+    "item_context": "what else is known of the item",
     "user": "how this user rates in general",
     "taste": "this user's taste for this item",
 }
@@ -51,6 +52,5 @@ def breakdown(
 def _panel(site: Site, profile: Profiles) -> Array:
     counts = site.table.item_count.copy()
     counts[site.table.reviewed(profile)[1]] = 0
-    rank = site.fitted.items.text_order() - counts * len(counts)
-    most = np.sort(np.argpartition(rank, min(_PANEL, len(rank)) - 1)[:_PANEL])
+    most = top_k(counts, site.fitted.items.text_order(), _PANEL)
     return most[counts[most] > 0]

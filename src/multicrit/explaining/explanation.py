@@ -134,7 +134,7 @@ def explain_pair(site: Site, pair: Pairs, estimate: Estimate, predicted: pl.Data
 
     names = Names(fitted.schema.criteria, lambda item: name_of(item)[0], lambda item: name_of(item)[1])
     notes = fitted.method.notes(table, pair, estimate, names)
-    (found,) = reasons(site, pair, predicted, options)
+    (found,) = reasons(site, pair, {name: np.array([shown[name]]) for name in fitted.schema.columns}, options)
     for_analysts = [
         facts.user_reviews(
             words, reviews=reviews, count=None if counts is None else int(counts[0]), mean=site.shown(0, means[0])

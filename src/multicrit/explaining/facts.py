@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from multicrit.explaining.words import Words, called, counted, day, listed, plain, readable
+from multicrit.explaining.words import Words, called, counted, day, listed, plain, readable, singular
 
 type Wordings = tuple[str | None, str]
 
@@ -43,7 +43,7 @@ def poor_match(words: Words, *, expected: float, average: float) -> Wordings:
 
 def _criterion_ratings(words: Words, criterion: str, count: int, mean: float, average: float) -> str:
     return (
-        f"Its {words.label[criterion]} has {counted(count, 'rating')} with a mean of {mean:z.2f}, "
+        f"For {words.label[criterion]} it has {counted(count, 'rating')} with a mean of {mean:z.2f}, "
         f"{words.compared(mean, average, criterion)} the site's {average:z.2f}."
     )
 
@@ -54,10 +54,10 @@ def weight(words: Words, *, criterion: str, count: int, mean: float | None, aver
     asked, stressed = f"You care about {label}", f"The request stresses {label}."
     if mean is None or average is None:
         return f"{asked}, but nobody has rated it for that yet.", f"{stressed} None of its reviews rates that."
-    side = words.compared(mean, average, criterion)
-    who = "its one rating for that is" if count == 1 else "it is rated"
+    side = words.compared(mean, average, criterion).replace("level with", "about")
+    who = "one reviewer gave" if count == 1 else "reviewers give"
     return (
-        f"{asked}: {who} {words.mean(mean, criterion)}, {side} the site's average.",
+        f"{asked}, and {who} it {words.mean(mean, criterion)} for that, {side} average.",
         f"{stressed} {_criterion_ratings(words, criterion, count, mean, average)}",
     )
 
@@ -92,22 +92,34 @@ def liked_item(words: Words, *, item: str, title: str, rating: float, tried: int
 
 @kind
 def attribute(
-    words: Words, *, attribute: str, value: str, rated: int, liked: int, item: str, title: str, rating: float
+    words: Words,
+    *,
+    attribute: str,
+    is_tag: bool,
+    value: str,
+    rated: int,
+    liked: int,
+    item: str,
+    title: str,
+    rating: float,
 ) -> Wordings:
-    shared, example = f"{readable(attribute)} ({value})", called(item, title)
+    shared, example = (
+        f"{singular(readable(attribute)) if is_tag else readable(attribute)} ({value})",
+        called(item, title),
+    )
     return (
-        f"It shares its {shared} with {example}, which you rated {words.given(rating)}."
+        f"Same {shared} as {example}, which you rated {words.given(rating)}."
         if liked == 1
-        else f"It shares its {shared} with {liked:,} that you liked, such as {example}.",
-        f"This user has rated {counted(rated, 'item')} with its {shared} and liked {liked:,}; "
+        else f"Same {shared} as {liked:,} that you liked, such as {example}.",
+        f"This user has rated {counted(rated, 'item')} with the same {shared} and liked {liked:,}; "
         f"{example} got {words.given(rating)}.",
     )
 
 
 def _standing_out(words: Words, *, criterion: str, count: int, mean: float, average: float) -> Wordings:
     return (
-        f"Reviewers rate its {words.label[criterion]} {words.mean(mean, criterion)}, "
-        f"{words.compared(mean, average, criterion)} the site's average of {words.rounded(average, criterion)}.",
+        f"Reviewers give it {words.mean(mean, criterion)} for {words.label[criterion]}, "
+        f"against an average of {words.rounded(average, criterion)}.",
         _criterion_ratings(words, criterion, count, mean, average),
     )
 

@@ -42,7 +42,7 @@ class _Regression:
             every, size = getattr(table, side), len(self.columns)
             sample = np.flatnonzero(every.stop - every.start > 2)
             sample = sample[:: len(sample) * size**2 // _GROUP_CELLS + 1]
-            self.sides[side] = RandomSlopes.fit([self.residuals(every, row) for row in sample], size)
+            self.sides[side] = RandomSlopes.fit([self.residuals(every, row) for row in sample.tolist()], size)
         return self.sides[side].difference(self.residuals(rows, 0))
 
 

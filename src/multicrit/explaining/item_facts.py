@@ -8,12 +8,14 @@ import numpy as np
 from multicrit.compute import Array
 from multicrit.explaining import facts
 from multicrit.explaining.facts import Fact
+from multicrit.explaining.importance import shares_of, slopes
 from multicrit.explaining.site import Site, means_of
 
 # As shares of a scale: the least difference worth a sentence, and about one standard deviation of single ratings.
 NOTABLE, _NOISE = 0.05, 0.25
 _FEWEST, _FEWEST_FOR_TREND = 3, 5
 _RECENT_SHARE, _MOST_RECENT_SHARE, _FEWEST_DATED = 0.1, 0.25, 100
+_LEAST_IMPORTANCE = 0.1
 _DAY = 86_400
 
 
@@ -37,6 +39,8 @@ def item_facts(site: Site, items: Array, named: Sequence[int], stressed: Sequenc
     lead = np.nan_to_num((means - site.means) / table.span)
     lead *= (counts >= _FEWEST) & (np.abs(lead) >= NOTABLE) & (np.abs(lead) * np.sqrt(counts) >= _NOISE)
     lead[:, [0, *named]] = 0
+    # Of two like leads, the one on the criterion that counts for more is worth the sentence.
+    lead[:, 1:] *= shares_of(site, slopes(site)[0] * table.span[1:]) + _LEAST_IMPORTANCE
 
     def ratings(at: int, column: int) -> dict[str, object]:
         mean, average = site.shown(column, means[at, column]), site.shown(column, site.means[column])

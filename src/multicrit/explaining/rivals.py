@@ -1,17 +1,19 @@
 """Which items a scorecard compares an item with."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
+from multicrit.algorithms.top_k import top_k
 from multicrit.compute import Array
 from multicrit.data.catalogue import Attribute
 from multicrit.data.ids import as_ids
+from multicrit.data.value_index import folded
 from multicrit.errors import MulticritError
 from multicrit.explaining.site import Site
 from multicrit.explaining.words import plain, readable
-from multicrit.reading.names import find
+from multicrit.ranking.conditions import check_conditions, meeting
 
 FEWEST_RATINGS = 5
 _NEAREST = 10
@@ -25,12 +27,19 @@ class Rivals(NamedTuple):
 def choose_rivals(site: Site, item: int, rivals: Any) -> Rivals:
     """By an attribute's name, by a `where`, by ids, or (None) by similarity."""
     fitted = site.fitted
-    attributes = {one.name: one for one in fitted.catalogue.attributes}
+    names = [attribute.name for attribute in fitted.catalogue.attributes]
     if rivals is None:
         return _most_similar(site, item)
-    if isinstance(rivals, str) and (named := find(rivals, list(attributes))):
-        return _sharing(site, item, fitted.catalogue.attributes[named[0]])
-    cure = f"Rivals are items, or those that share one of: {', '.join(attributes)}." if attributes else ""
+    if isinstance(rivals, Mapping):
+        matching = meeting(fitted.catalogue, check_conditions(fitted.catalogue, rivals), _candidates(site, item))
+        return Rivals(np.flatnonzero(matching), "those that match the filter")
+    if isinstance(rivals, str) and folded(rivals) in map(folded, names):
+        return _sharing(site, item, fitted.catalogue.attribute(rivals))
+    cure = (
+        f"Rivals can also share one of: {', '.join(names)}."
+        if names
+        else "To go by an attribute, give a table of items."
+    )
     codes = np.array([fitted.code("item", one, cure) for one in as_ids(rivals)], np.int32)
     return Rivals(np.setdiff1d(codes, item), "those named")
 
@@ -44,7 +53,7 @@ def _candidates(site: Site, item: int) -> Array:
 
 def _nearest(site: Site, among: Array, distance: Array) -> Array:
     items = np.flatnonzero(among)
-    return items[np.lexsort((site.fitted.items.text_order()[items], distance[items]))[:_NEAREST]]
+    return items[top_k(-distance[items], site.fitted.items.text_order()[items], _NEAREST)]
 
 
 def _most_similar(site: Site, item: int) -> Rivals:
@@ -62,6 +71,9 @@ def _sharing(site: Site, item: int, attribute: Attribute) -> Rivals:
         distance = np.abs(column.to_numpy() - value)
         nearest = _nearest(site, _candidates(site, item) & ~np.isnan(distance), distance)
         return Rivals(nearest, f"the nearest in {name} ({plain(value)})")
-    same = column.list.eval(pl.element().is_in(value)).list.any() if attribute.kind == "tags" else column == value
-    items = np.flatnonzero(_candidates(site, item) & same.fill_null(False).to_numpy())
-    return Rivals(items, f"those that share its {name} ({plain(value)})")
+    index = site.fitted.catalogue.index(attribute.name)
+    same = np.unique(index.items_with(tuple(index.entries_of(np.array([item]))[1])))
+    items = same[_candidates(site, item)[same]]
+    return Rivals(
+        items, f"those that share {'any of its' if attribute.kind == 'tags' else 'its'} {name} ({plain(value)})"
+    )

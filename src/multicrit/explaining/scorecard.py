@@ -15,12 +15,11 @@ from multicrit.explaining.adjusted import adjusted_ratings
 from multicrit.explaining.display import Displayed, Section, figure
 from multicrit.explaining.importance import LEVEL, interval, slopes, standard_normals, weights_of
 from multicrit.explaining.rivals import FEWEST_RATINGS, choose_rivals
+from multicrit.explaining.scorecard_plot import plot_scorecard
 from multicrit.explaining.site import Site
 from multicrit.explaining.words import called, counted, listed
-lazy from multicrit.explaining.scorecard_plot import plot_scorecard
 
 _RIVALS_NAMED = 10
-_SHOWN = "rating", "rivals", "importance", "gain"
 _ENDS = {
     "rating": ("low", "high"),
     **{name: (f"{name}_low", f"{name}_high") for name in ("rivals", "lead", "importance", "gain")},
@@ -73,10 +72,13 @@ class Scorecard(Displayed):
         def ranged(row: Row, name: str) -> str:
             form = ".0%" if name == "importance" else "z.2f"
             value, low, high = (figure(row[key], form) for key in (name, *_ENDS[name]))
+            if name == "gain" and high == figure(0):
+                return "none"
             return value if row[name] is None else f"{value} ({low}–{high})".replace("%–", "–")
 
+        shown = ["rating", "rivals", *(["importance", "gain"] if self.rows else [])]
         rows = [
-            (row["label"], f"{row['count']:,}", *(ranged(row, name) for name in _SHOWN))
+            (row["label"], f"{row['count']:,}", *(ranged(row, name) for name in shown))
             for row in ([self.overall, *self.rows] if self.enough else [])
         ]
         names = [called(**rival) for rival in self.rivals[:_RIVALS_NAMED]]
@@ -85,7 +87,7 @@ class Scorecard(Displayed):
             Section("Summary", self.summary),
             Section(
                 f"Ratings, allowing for who gave them, with {self.level:.0%} intervals",
-                table=[("criterion", "count", *_SHOWN), *rows],
+                table=[("criterion", "count", *shown), *rows],
             ),
             Section(f"Rivals: {self.rivals_by}", [listed(names + more)] if names else []),
         ]

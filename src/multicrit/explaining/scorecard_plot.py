@@ -17,40 +17,31 @@ _CORNERS = {
     (0, 0): "Behind, matters less",
     (1, 0): "Ahead, matters less",
 }
-_LABEL_HEIGHT, _LABEL_WIDTH = 0.04, 0.25  # of the axes
+_LINE_HEIGHT, _MOST_LINES = 0.05, 20  # of the key, as a share of the axes
 
 
 def plot_scorecard(title: str, rows: Sequence[dict[str, Any]], path: str | os.PathLike[str]) -> None:
-    """Each criterion that both the item and its rivals have enough ratings of is a point, with its intervals."""
-    shown = sorted((row for row in rows if row["standing"]), key=lambda row: row["importance"])
+    """Points are numbered, the most important first, since names would overprint where criteria stand alike."""
+    shown = sorted((row for row in rows if row["standing"]), key=lambda row: -row["importance"])[:_MOST_LINES]
     if not shown:
         raise MulticritError("There is nothing to plot: no criterion has enough ratings of both the item and a rival.")
-    reach = 1.35 * max(0.01, *(abs(row[end]) for row in shown for end in ("lead_low", "lead_high")))
-    top = 1.2 * max(0.01, *(row["importance_high"] for row in shown))
-    with drawing(path, title, (8, 6)) as figure:
+    reach = 1.1 * max(0.01, *(abs(row[end]) for row in shown for end in ("lead_low", "lead_high")))
+    top = 1.15 * max(0.01, *(row["importance_high"] for row in shown))
+    with drawing(path, title, (9, 6)) as figure:
         axes = figure.add_subplot(xlim=(-reach, reach), ylim=(-0.1 * top, top), ylabel="Importance")
         axes.set_xlabel(f"Lead over the rivals, in rating points (bars are {LEVEL:.0%} intervals)")
         axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= min(top, 1)])
         axes.yaxis.set_major_formatter(lambda share, _: f"{share * 100:g}%")
-        axes.axvline(0, color="lightgrey")
-        axes.axhline(np.mean([row["importance"] for row in shown]), color="lightgrey")
+        axes.axvline(0, color="lightgrey", zorder=0)
+        axes.axhline(np.mean([row["importance"] for row in shown]), color="lightgrey", zorder=0)
         for (right, upper), text in _CORNERS.items():
             sides = {"ha": "right" if right else "left", "va": "top" if upper else "bottom"}
             axes.text(0.01 + 0.98 * right, 0.01 + 0.98 * upper, text, color="grey", transform=axes.transAxes, **sides)
-        labels: list[tuple[float, float]] = []
-        for row in shown:
+        for number, row in enumerate(shown, 1):
             x, y, colour = row["lead"], row["importance"], _COLOURS[row["standing"]]
             axes.hlines(y, row["lead_low"], row["lead_high"], colour, alpha=0.4)
             axes.vlines(x, row["importance_low"], row["importance_high"], colour, alpha=0.4)
-            axes.scatter(x, y, color=colour, zorder=3)
-            # A label goes above those of its near neighbours.
-            below = [height for left, height in labels if abs(left - x) < 2 * reach * _LABEL_WIDTH]
-            labels.append((x, max([y + top * _LABEL_HEIGHT / 3, *(height + top * _LABEL_HEIGHT for height in below)])))
-            line = {"arrowstyle": "-", "color": colour, "linewidth": 0.5, "relpos": (0, 0)}
-            axes.annotate(
-                row["label"],
-                (x, y),
-                (x + reach / 30, labels[-1][1]),
-                color=colour,
-                arrowprops=line if labels[-1][1] > y + top * _LABEL_HEIGHT else None,
-            )
+            disc = {"boxstyle": "circle,pad=0.25", "facecolor": colour, "edgecolor": "white"}
+            axes.text(x, y, number, color="white", size=9, weight="bold", ha="center", va="center", bbox=disc)
+            key = f"{number}  {row['label']}: {row['rating']:z.2f} (rivals {row['rivals']:z.2f})"
+            axes.text(1.03, 1 - number * _LINE_HEIGHT, key, color=colour, transform=axes.transAxes)

@@ -31,6 +31,7 @@ class Explainable(Protocol):
     def weights(self, table: Table, pairs: Pairs, criteria: Array | None = None) -> Array: ...
     def states_weights(self, table: Table) -> bool: ...
     def totals(self, table: Table, items: Array | None = None) -> tuple[Array, Array]: ...
+    def like_setting(self) -> float | None: ...
     def similarity(self, table: Table, item: int) -> Array: ...
 
 
@@ -50,13 +51,9 @@ class FittedModel(Protocol):
 
 @dataclass(frozen=True)
 class Site:
-    """The reviews and items of a model, as they are during one call.
-
-    `like` is the model's setting, if it has one, and `titles` are the caller's, by id.
-    """
+    """The reviews and items of a model, as they are during one call. `titles` are the caller's, by id."""
 
     fitted: FittedModel
-    like: float | None = None
     titles: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -70,7 +67,7 @@ class Site:
     @cached_property
     def liking(self) -> np.float32:
         """The lowest overall rating that counts as liking, as the table would hold it."""
-        return np.float32(like_threshold(self.table.scales[0], self.like))
+        return np.float32(like_threshold(self.table.scales[0], self.fitted.method.like_setting()))
 
     @cached_property
     def counts(self) -> Array:

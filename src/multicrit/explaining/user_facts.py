@@ -1,19 +1,21 @@
 """What links an item to those that a user liked. Each function gives facts by the position of their pair."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
+from multicrit.algorithms.top_k import top_k_by_group
 from multicrit.compute import Array, kernel
+from multicrit.data.catalogue import Attribute
 from multicrit.data.table import Pairs, Rows
 from multicrit.explaining import facts
 from multicrit.explaining.facts import Fact
-from multicrit.explaining.site import Site
+from multicrit.explaining.site import Site, means_of
 
 _MOST_CITABLE = 16  # of a user's liked items
 _FEWEST_ALIKE = 2
+_FEWEST_FOR_MEAN = 5
 _DAMPING = 10
 
 
@@ -37,12 +39,17 @@ class Past(NamedTuple):
         order = np.lexsort((site.fitted.items.text_order()[item], -rows.time[position], -rating, who))
         return cls(who[order], item[order], rating[order])
 
+    def means(self, users: int) -> Array:
+        """Each user's mean, or NaN where it rests on too few ratings."""
+        counts = np.bincount(self.who, minlength=users)
+        return means_of(counts * (counts >= _FEWEST_FOR_MEAN), np.bincount(self.who, self.rating, users))
+
 
 def seen(site: Site, pairs: Pairs, past: Past) -> dict[int, Fact]:
-    asked = pl.DataFrame({"who": pairs.who, "item": pairs.item}).with_row_index("pair")
-    found = asked.join(pl.DataFrame(past._asdict()), on=["who", "item"])
-    mirror = site.table.scales[0].mirror
-    return {pair: facts.seen(site.words, rating=mirror(rating)) for pair, rating in found["pair", "rating"].rows()}
+    asked, rated = (side.who.astype(np.int64) << 32 | side.item.astype(np.uint32) for side in (pairs, past))
+    _, found, review = np.intersect1d(asked, rated, return_indices=True)
+    ratings = site.table.scales[0].mirror(past.rating[review].astype(float)).tolist()
+    return {pair: facts.seen(site.words, rating=rating) for pair, rating in zip(found.tolist(), ratings, strict=True)}
 
 
 def liked_items(site: Site, pairs: Pairs, past: Past, wanted: Array) -> dict[int, Fact]:
@@ -55,13 +62,11 @@ def liked_items(site: Site, pairs: Pairs, past: Past, wanted: Array) -> dict[int
     row, at = Rows(first, np.minimum(last, first + _MOST_CITABLE), *table.by_item[2:]).entries()
     pair, cited = wanted[row], liked[at]
     keys, key = np.unique(pairs.item[pair].astype(np.int64) * table.n_items + past.item[cited], return_inverse=True)
-    likers, tried, both = _shared_likers(table.by_item, *np.divmod(keys, table.n_items), site.liking, table.n_users)[
-        :, key
-    ]
+    items, others = np.divmod(keys, table.n_items)
+    likers, tried, both = _shared_likers(table.by_item, items, others, site.liking, table.n_users)[:, key]
     strength = both * (both / tried.clip(1)) / np.sqrt(likers + _DAMPING) * (past.rating[cited] - table.low[0])
-    order = np.lexsort((-strength, pair))
-    order = order[((both >= _FEWEST_ALIKE) & (2 * both > tried))[order]]
-    best = order[np.unique(pair[order], return_index=True)[1]]
+    telling = np.flatnonzero((both >= _FEWEST_ALIKE) & (2 * both > tried))
+    best = telling[top_k_by_group(row[telling], strength[telling], cited[telling], 1)[0]]
     ratings = table.scales[0].mirror(past.rating[cited[best]].astype(float))
     columns = pair[best].tolist(), site.named(past.item[cited[best]]), ratings.tolist(), tried[best], both[best]
     return {
@@ -71,7 +76,7 @@ def liked_items(site: Site, pairs: Pairs, past: Past, wanted: Array) -> dict[int
 
 
 @kernel
-def _shared_likers(by_item: Rows, items: Array, others: Array, liking: float, n_users: int) -> Array:
+def _shared_likers(by_item: Rows, items: Array, others: Array, liking: np.float32, n_users: int) -> Array:
     """For pairs in order of `items`: how many liked the other, how many of those rated the item, and liked it."""
     counts = np.zeros((3, len(items)), np.int64)
     marks = np.zeros(n_users, np.int32)  # ±(1 + the last item that a user rated), by whether they liked it
@@ -92,56 +97,60 @@ def _shared_likers(by_item: Rows, items: Array, others: Array, liking: float, n_
     return counts
 
 
-def attributes(site: Site, pairs: Pairs, past: Past, wanted: Array, left_out: Collection[str]) -> dict[int, Fact]:
+def attributes(
+    site: Site, pairs: Pairs, past: Past, wanted: Array, filtered: Sequence[Collection[str]]
+) -> dict[int, Fact]:
     """For the `wanted` pairs, the category or tag that the user's liked items share with it most beyond chance.
 
-    They must have liked most of what they rated with it. "Beyond chance" is Poisson's deviance, against the value's
-    share of all reviews.
+    They must have liked most of what they rated with it, and not have `filtered` by that attribute. "Beyond chance" is
+    Poisson's deviance, against the value's share of all reviews.
     """
     table, catalogue = site.table, site.fitted.catalogue
-    names = [one.name for one in catalogue.attributes if one.learnt and one.kind != "number"]
-    names = [name for name in names if name not in left_out]
-    if not (names and len(wanted) and len(past.who)):
-        return {}
-
-    def values_of(name: str) -> pl.LazyFrame:
-        held = pl.LazyFrame({"value": catalogue.frame[name], "reviews": table.item_count}).with_row_index("item")
-        if catalogue.frame.schema[name] == pl.List:
-            held = held.with_columns(pl.col("value").list.unique()).explode("value")
-        share = pl.col("reviews").sum().over("value") / max(int(table.item_count.sum()), 1)
-        return held.drop_nulls().select(pl.col("item").cast(pl.Int32), "value", attribute=pl.lit(name), share=share)
-
-    values, keys = pl.concat(map(values_of, names)).collect().lazy(), ["who", "attribute", "value"]
-    liked, expected, like = pl.col("liked"), pl.col("expected"), pl.col("rating") >= float(site.liking)
-    tastes = (
-        pl.LazyFrame(past._asdict())
-        .with_row_index("example")
-        .with_columns(likes=like.sum().over("who"))
-        .join(values, on="item")
-        .group_by(keys)
-        .agg(
-            pl.col("example").min(),
-            rated=pl.len(),
-            liked=like.sum(),
-            expected=(pl.col("likes") * pl.col("share")).first(),
+    likes = past.rating >= site.liking
+    found: dict[int, tuple[float, Attribute, str, int, int, int]] = {}
+    for attribute in catalogue.attributes if likes.any() else ():
+        if attribute.kind == "number" or not attribute.learnt:
+            continue
+        index = catalogue.index(attribute.name)
+        review, value = index.entries_of(past.item)
+        keys, first, key = np.unique(
+            past.who[review].astype(np.int64) << 32 | value, return_index=True, return_inverse=True
         )
-        .filter(2 * liked > pl.col("rated"), liked > expected)
-        .with_columns(deviance=liked * (liked / expected).log() - liked + expected)
+        rated, liked = np.bincount(key), np.bincount(key, likes[review])
+        shares = np.bincount(index.value, table.item_count[index.item]) / max(table.item_count.sum(), 1)
+        expected = np.bincount(past.who, likes)[keys >> 32] * shares[value[first]]
+        telling = np.flatnonzero((2 * liked > rated) & (liked > expected))
+        deviance = (liked * np.log(liked.clip(1) / expected.clip(1e-9)) - liked + expected)[telling]
+
+        owner, value = index.entries_of(pairs.item[wanted])
+        asked = pairs.who[wanted[owner]].astype(np.int64) << 32 | value
+        matched = np.flatnonzero(np.isin(asked, keys[telling]))
+        place = np.searchsorted(keys[telling], asked[matched])
+        best, _ = top_k_by_group(owner[matched], deviance[place], value[matched], 1)
+        entry, at = matched[best], telling[place[best]]
+        columns = wanted[owner[entry]], deviance[place[best]], value[entry], rated[at], liked[at], review[first[at]]
+        for pair, surprise, label, some, most, example in zip(*(one.tolist() for one in columns), strict=True):
+            if attribute.name not in filtered[pairs.who[pair]] and surprise > found.get(pair, (0,))[0]:
+                found[pair] = surprise, attribute, index.labels[label], some, int(most), example
+    examples = np.array([one[-1] for one in found.values()], int)
+    cited = zip(
+        site.named(past.item[examples]),
+        table.scales[0].mirror(past.rating[examples].astype(float)).tolist(),
+        strict=True,
     )
-    found = (
-        pl.LazyFrame({"pair": wanted, "who": pairs.who[wanted], "item": pairs.item[wanted]})
-        .join(values, on="item")
-        .join(tastes, on=keys)
-        .sort(-pl.col("deviance"), "attribute", "value")
-        .unique("pair", keep="first")
-        .collect()
-    )
-    example = found["example"].to_numpy()
-    ratings = table.scales[0].mirror(past.rating[example].astype(float)).tolist()
-    rows = found.select("attribute", "value", "rated", "liked").iter_rows(named=True)
     return {
-        pair: facts.attribute(site.words, **row, item=item, title=title, rating=rating)
-        for pair, row, (item, title), rating in zip(
-            found["pair"], rows, site.named(past.item[example]), ratings, strict=True
+        pair: facts.attribute(
+            site.words,
+            attribute=attribute.name,
+            is_tag=attribute.kind == "tags",
+            value=label,
+            rated=some,
+            liked=most,
+            item=item,
+            title=title,
+            rating=rating,
+        )
+        for (pair, (_, attribute, label, some, most, _)), ((item, title), rating) in zip(
+            found.items(), cited, strict=True
         )
     }

@@ -33,8 +33,9 @@ def listed(phrases: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
+def singular(name: str) -> str:
+    """Of the name of a column of tags, such as "genres" or "amenities"."""
+    return re.sub(r"(?<=[^s])s$", "", re.sub(r"(?<=\w{4})ies$", "y", name))
 
 
 def signed(amount: float) -> str:

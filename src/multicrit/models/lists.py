@@ -11,6 +11,8 @@ from multicrit.algorithms.top_k import top_k
 from multicrit.compute import Array, each_in_parallel
 from multicrit.data.ratings import Reviews
 from multicrit.data.table import Pairs, Profiles
+from multicrit.explaining.reasons import Options, customer_column
+from multicrit.explaining.site import Site
 from multicrit.models.fitted import BASES, Columns, Fitted, to_frame
 from multicrit.ranking.base import Request
 from multicrit.ranking.conditions import Where, check_conditions, meeting
@@ -30,6 +32,7 @@ def recommend(
     *,
     history: Reviews | None = None,
     rows: int | None = None,
+    reasons: bool = False,
     **options: Any,
 ) -> Iterator[Columns]:
     """Whole lists in the users' order, in batches of about `rows` rows, or (None) in one.
@@ -44,9 +47,23 @@ def recommend(
         blocks = maker.in_blocks(profiles, request)
     else:
         blocks = _by_own_where(fitted, maker, profiles, users, request)
+    if reasons:
+        asked = Options(request, options.get("weights") or (), _filtered(fitted, users, options.get("where")))
     for lists in _batched(blocks, rows):
+        pairs = Pairs(profiles, lists.who, lists.item)
         columns = {"user": lists.who, "rank": lists.rank, "item": lists.item, "score": lists.score}
-        yield columns | fitted.columns(Pairs(profiles, lists.who, lists.item), lists.estimate)
+        columns |= fitted.columns(pairs, lists.estimate)
+        yield columns | {"reasons": customer_column(Site(fitted), pairs, columns, asked)} if reasons else columns
+
+
+def _filtered(fitted: Fitted, users: Users, where: Where | None) -> list[tuple[str, ...]]:
+    """For each user, the attributes that the common `where` or their own names."""
+    common = check_conditions(fitted.catalogue, where)
+    names = [
+        tuple(dict.fromkeys(one.attribute for one in common + check_conditions(fitted.catalogue, own)))
+        for own in users.wheres or [{}]
+    ]
+    return names * len(users.ids) if users.group is None else [names[group] for group in users.group]
 
 
 def _by_own_where(

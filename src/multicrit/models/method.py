@@ -45,6 +45,10 @@ class Method(Part):
         """The shares (pairs, criteria) that the method gives to these values of the criteria, or to typical ones."""
         raise MulticritError("This model applies no weights of its own. Leave out `source` to measure them.")
 
+    def like_setting(self) -> float | None:
+        """The `like` that one of its parts was given, in the user's numbers."""
+        return next((like for part in self.family() if (like := part.settings.get("like")) is not None), None)
+
     def totals(self, table: Table, items: Array | None = None) -> tuple[Array, Array]:
         """Each column's count and sum of ratings: of all reviews, or a row for each of these items."""
         return table.totals() if items is None else row_totals(table.by_item.pick(items))

@@ -168,6 +168,7 @@ class Model(Settings):
         pareto: bool = False,
         include_seen: bool = False,
         history: Any = None,
+        reasons: bool = False,
     ) -> Any:
         """The `n` best unseen items for one user, a list of users, a frame of them, or (None) every user.
 
@@ -181,10 +182,11 @@ class Model(Settings):
         pareto        keeps the items that no other candidate beats on every criterion
         include_seen  lets in the items that the user has reviewed
         history       ratings that count for this call only
+        reasons       adds the column "reasons": up to three sentences for the customer
         """
         steering = {"by": by, "weights": weights, "minimum": minimum, "cap": cap, "pareto": pareto}
         filters = {"where": where, "only": only, "exclude": exclude, "include_seen": include_seen}
-        (frame,) = self.recommend_batches(users, n, history=history, rows=None, **steering, **filters)
+        (frame,) = self.recommend_batches(users, n, history=history, rows=None, reasons=reasons, **steering, **filters)
         return frame
 
     def recommend_batches(
@@ -203,10 +205,6 @@ class Model(Settings):
     def _history(self, history: Any) -> Reviews | None:
         return None if history is None else read_reviews(history, self.fitted.schema, "history")
 
-    def _site(self, titles: Mapping[str, str] | None = None) -> Site:
-        named = {id_text(key): title for key, title in (titles or {}).items()}
-        return Site(self.fitted, getattr(self, "like", None), named)
-
     def explain(
         self,
         user: object,
@@ -214,6 +212,7 @@ class Model(Settings):
         *,
         weights: Mapping[str, float] | None = None,
         minimum: Mapping[str, float] | None = None,
+        where: Mapping[str, Any] | None = None,
         history: Any = None,
         titles: Mapping[str, str] | None = None,
     ) -> Explanation:
@@ -222,11 +221,13 @@ class Model(Settings):
         The options are those of `recommend`. `titles` names items by id, in place of the catalogue's titles.
         """
         fitted = self.fitted
-        options = Options(make_request(fitted.schema, fitted.filters, weights=weights, minimum=minimum), weights or ())
+        site = Site(fitted, {id_text(key): title for key, title in (titles or {}).items()})
+        request = make_request(fitted.schema, fitted.filters, weights=weights, minimum=minimum)
+        options = Options.for_any_item(fitted.catalogue, request, weights, where)
         pair = Pairs(fitted.profiles([user], self._history(history)), np.zeros(1, np.int32), fitted.items.codes([item]))
         estimate = fitted.method.estimate(fitted.table, pair)
         ids = {"user": pl.Series([id_text(user)]), "item": pl.Series([id_text(item)])}
-        return explain_pair(self._site(titles), pair, estimate, to_frame(ids | fitted.columns(pair, estimate)), options)
+        return explain_pair(site, pair, estimate, to_frame(ids | fitted.columns(pair, estimate)), options)
 
     def importance(self, *, user: object = None, item: object = None, source: Source | None = None) -> Any:
         """How much each criterion counts for a user, for an item, or in the whole data. The weights sum to 1.
@@ -237,14 +238,14 @@ class Model(Settings):
         fitted = self.fitted
         user_code = None if user is None else fitted.code("user", user)
         item_code = None if item is None else fitted.code("item", item)
-        return to_library(importance(self._site(), user_code, item_code, source), fitted.library)
+        return to_library(importance(Site(fitted), user_code, item_code, source), fitted.library)
 
     def scorecard(self, item: object, rivals: Any = None) -> Scorecard:
         """How an item stands beside its rivals on each criterion, and what matching them goes with.
 
         `rivals` is an attribute that they share with it, a `where`, or ids; by default, the most similar items.
         """
-        return scorecard(self._site(), self.fitted.code("item", item), rivals)
+        return scorecard(Site(self.fitted), self.fitted.code("item", item), rivals)
 
     def similar_items(self, item: object, n: int = 10, *, where: Mapping[str, Any] | None = None) -> Any:
         """The `n` items most like this one, among those that meet `where`: columns rank, item and similarity."""

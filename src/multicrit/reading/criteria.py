@@ -14,7 +14,20 @@ from multicrit.reading.options import Options, flag
 from multicrit.reading.sources.sheet import Sheet, shown
 
 MAX_CRITERIA = 62  # sets of criteria are bit masks
-RESULT_COLUMNS = ("user", "item", "overall", "rank", "score", "basis", "median", "low", "high", "p_like", "title")
+RESULT_COLUMNS = (
+    "user",
+    "item",
+    "overall",
+    "rank",
+    "score",
+    "basis",
+    "median",
+    "low",
+    "high",
+    "p_like",
+    "title",
+    "reasons",
+)
 _SAMPLE_ROWS = 20_000
 _ENOUGH_ROWS = 30
 
