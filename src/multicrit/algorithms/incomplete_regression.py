@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from multicrit.algorithms.distinct import distinct_rows
 from multicrit.compute import Array
 
 _PRIOR_ROWS = 2.0  # imaginary complete rows of unrelated columns, which keep the covariance invertible
@@ -73,6 +72,11 @@ class _Patterns(NamedTuple):
         return steps + steps.mT
 
 
+def _blank_patterns(rows: Array) -> tuple[Array, Array]:
+    """Where each pattern of blanks first occurs, and each row's pattern. There are at most 63 columns."""
+    return np.unique(np.isnan(rows) @ (1 << np.arange(rows.shape[1])), return_index=True, return_inverse=True)[1:]
+
+
 def _padded(covariance: Array, given: Array) -> Array:
     return np.where(given[:, :, None] & given[:, None, :], covariance, np.eye(len(covariance)))
 
@@ -114,7 +118,7 @@ class IncompleteRegression(NamedTuple):
         """From rows (n, d) in which NaN is a blank. Past a budget, it takes evenly spaced rows."""
         cells = rows.shape[1] ** 2
         rows = rows[:: len(rows) // min(_MOST_ROWS, 4 * _MOST_CELLS // cells) + 1]
-        while len((found := distinct_rows(np.isnan(rows)))[0]) * cells > _MOST_CELLS:
+        while len((found := _blank_patterns(rows))[0]) * cells > _MOST_CELLS:
             rows = rows[::2]
         patterns, pattern = _Patterns.of(rows, *found), found[1]
         mean, covariance = most_likely(patterns)
@@ -145,9 +149,7 @@ class IncompleteRegression(NamedTuple):
         A blank takes its expected value, and a row counts for less by the variance that blanks add (Dagenais, 1973).
         """
         centred = (rows - self.mean)[~np.isnan(rows[:, 0])]
-        if not len(centred):
-            return np.zeros((0, len(self.mean) + 1))
-        first, pattern = distinct_rows(np.isnan(centred))
+        first, pattern = _blank_patterns(centred)
         precisions = _precisions(self.covariance[1:, 1:], ~np.isnan(centred[first, 1:]))
         filled = _whitened(centred[:, 1:], precisions, pattern) @ self.covariance[1:, 1:]
         variance = self.covariance[0, 0] - precisions @ self.covariance[0, 1:] @ self.covariance[0, 1:]
