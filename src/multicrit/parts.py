@@ -41,14 +41,6 @@ class Notes(NamedTuple):
         return cls(sentences, {name: value for note in notes for name, value in note.details.items()})
 
 
-class Account(NamedTuple):
-    """Why one pair has its overall rating. The contributions are on the overall's scale."""
-
-    weights: Array  # (criteria,)
-    contributions: Array  # (criteria,); what they leave of the overall rating is reported as the base
-    notes: Notes
-
-
 class Stored:
     """How a class stands in model files, whatever it, its module and its attributes come to be called.
 
@@ -177,5 +169,9 @@ class InPasses(Part):
         self.learn(run_here(table), table, seed)
 
     def learn(self, run: Run, table: Table, seed: int) -> None:
-        """Fit with `run` making every pass. Of the table, only the counts and scales may be read."""
+        """Fit with `run` making every pass. Of the table, only the counts, scales and features may be read."""
         raise NotImplementedError
+
+    def resume(self, run: Run, table: Table, seed: int) -> None:
+        """Learn again, from a table with the same codes and somewhat more reviews. A part may start where it was."""
+        self.learn(run, table, seed)

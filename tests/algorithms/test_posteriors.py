@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from multicrit.algorithms import posteriors
-from multicrit.algorithms.posteriors import DOUBT, WEIGHT, Likelihood, solve_rows
+from multicrit.algorithms.posteriors import VARIANCE, WEIGHT, Likelihood, solve_rows
 from multicrit.algorithms.symmetric import invert, padded
 from multicrit.data.table import group
 
@@ -33,7 +33,7 @@ def naive_posterior(values, other, old, prior_mean, prior_precision, model, nois
         target = ((review - model.centre) / model.unit - state[:columns])[given]
         precision = np.linalg.inv(noise[np.ix_(given, given)])
         gauged = model.gauge @ noise[:, given] @ precision @ (target - design @ old[:size])
-        misfit += weight * gauged**2 - 1 + 2 * weight * old[DOUBT] * model.gauge.sum() ** 2
+        misfit += weight * gauged**2 - 1 + 2 * weight * old[VARIANCE] * model.gauge.sum() ** 2
         surprise = posteriors._CAUTION * weight * old[WEIGHT] * gauged**2
         curvature += weight * design.T @ precision @ design
         curvature[columns:, columns:] += weight * surprise * np.diag(state[size : size + rank])

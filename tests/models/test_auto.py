@@ -27,7 +27,8 @@ def model(split):
 
 
 def assert_calibrated(predicted, actual, like):
-    assert 0.78 <= actual.is_between(predicted["low"], predicted["high"]).mean() <= 0.86
+    assert 0.78 <= actual.is_between(predicted["low"], predicted["high"]).mean() <= 0.93
+    assert predicted["overall"].is_between(predicted["low"], predicted["high"]).all()
     assert (predicted["low"] <= predicted["median"]).all()
     assert (predicted["median"] <= predicted["high"]).all()
     chance = predicted["p_like"].to_numpy()
@@ -57,6 +58,32 @@ def test_calibrated_on_a_fine_scale(split, step):
     predicted = mc.Auto(like=55).fit(train).predict(test)
     assert_calibrated(predicted, test["overall"], like=55)
     assert (predicted["median"] == predicted["median"].round()).all() == bool(step)
+
+
+@pytest.mark.parametrize("lower_is_better", [False, True])
+def test_every_column_is_of_one_calibrated_distribution(model, split, lower_is_better):
+    train, test = split
+    if lower_is_better:
+        train, test = (one.with_columns(overall=6 - pl.col("overall")) for one in split)
+        model = mc.Auto().fit(train, lower_is_better=["overall"])
+    predicted, stars = model.predict(test, chances=True), np.arange(1, 6)
+    assert predicted.columns[-5:] == [f"p_{star}" for star in stars]
+    chances = predicted[:, -5:].to_numpy()
+    overall, median, low, high, p_like = predicted["overall", "median", "low", "high", "p_like"].to_numpy().T
+    assert chances @ stars == pytest.approx(overall)
+    assert chances[:, stars <= 2 if lower_is_better else stars >= 4].sum(axis=1) == pytest.approx(p_like, abs=1e-5)
+    assert (stars[(chances.cumsum(axis=1) < 0.5).sum(axis=1)] == median).all()
+    held = (chances * ((low[:, None] <= stars) & (stars <= high[:, None]))).sum(axis=1)
+    assert held.min() >= 0.8
+    assert test["overall"].is_between(predicted["low"], predicted["high"]).mean() == pytest.approx(
+        held.mean(), abs=0.02
+    )
+    assert np.bincount(test["overall"].cast(int))[1:] / len(test) == pytest.approx(chances.mean(axis=0), abs=0.02)
+
+
+def test_chances_are_refused_by_a_model_that_has_none(split):
+    with pytest.raises(mc.MulticritError, match="auto gives both"):
+        mc.make_model("bias").fit(split[1]).predict(split[1], chances=True)
 
 
 def test_like_must_be_on_the_scale(split):

@@ -253,11 +253,13 @@ def test_repeating_an_update_changes_nothing(model, data, grid):
 def test_rating_and_unrating_many_times_causes_no_drift(model, data):
     model, rare = copy.deepcopy(model), data["item"].value_counts().sort("count", "item")["item"][1]
     asked = pairs(("u3", rare), ("u40", "i0"))
-    before = model.predict(asked)["overall"].to_list()
-    for _ in range(60):
-        model.update([{"user": "fickle", "item": rare, **dict.fromkeys(RATINGS, 5)}])
-        model.update(delete=[{"user": "fickle", "item": rare}])
-    assert model.predict(asked)["overall"].to_list() == pytest.approx(before, abs=0.2)
+    predicted = []
+    for rounds in (1, 60):  # the first solves the item afresh
+        for _ in range(rounds):
+            model.update([{"user": "fickle", "item": rare, **dict.fromkeys(RATINGS, 5)}])
+            model.update(delete=[{"user": "fickle", "item": rare}])
+        predicted.append(model.predict(asked)["overall"].to_list())
+    assert predicted[1] == pytest.approx(predicted[0], abs=1e-4)
 
 
 def test_a_forgotten_users_ratings_leave_the_file(name, data, tmp_path):

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
+from multicrit.algorithms import factorisation
 from multicrit.algorithms.posteriors import WEIGHT
+from multicrit.data.item_features import ItemFeatures
 from multicrit.data.scales import Scale
 from multicrit.data.table import Pairs, Table
 from multicrit.predictors.biases import Biases
 from multicrit.predictors.factors import Factors
-from multicrit.predictors.habits import Habits
 
 NOISE = 0.5
 
@@ -79,13 +80,36 @@ def test_who_rated_what_informs_a_user_with_no_overall_rating():
     assert predicted[1::2].mean() - predicted[::2].mean() > 0.6
 
 
-def test_habits_count_levels_and_stay_exact_under_updates():
-    values = np.array([[5, 5, 10], [1, 2, np.nan], [np.nan, 1, 10], [3, np.nan, np.nan]], np.float32)
-    user, item = np.array([[0, 1, 2, 0], [0, 0, 0, 1]], np.int32)
-    table = Table.of(user, item, values, (3, 2), [Scale(1, 5, 1), Scale(1, 5, 1), Scale(0, 10, 1)])
-    habits, again, levels = Habits(), Habits(), np.arange(1.0, 6)
-    habits.count(table, levels)
-    assert habits.item_tallies_[0] == pytest.approx([1, 0, 0, 0, 1, 0.5, 1, 0, 0, 1.5, 1, 2, 0.25])
-    habits.update(table, table.put(user[:2], item[2:], np.array([[np.nan] * 3, [4, 2, 3]], np.float32)))
-    again.count(table, levels)
-    assert habits.item_tallies_ == pytest.approx(again.item_tallies_)
+def test_vectors_give_the_overall_rating(planted, factors):
+    table, pairs, _ = planted
+    products = factors.user_vectors(pairs.profiles)[pairs.who] * factors.item_vectors(pairs.item)
+    assert products.sum(axis=1) == pytest.approx(factors.predict(table, pairs).values[:, 0], abs=1e-4)
+
+
+def test_integrating_out_users_with_one_review_gives_what_solving_them_gives(monkeypatch):
+    random = np.random.default_rng(2)
+    user = np.r_[np.repeat(np.arange(300), 4), np.arange(300, 4000)].astype(np.int32)
+    item = np.r_[random.integers(20, size=1200) + np.tile([0, 20, 40, 60], 300), random.integers(80, size=3700)]
+    values = random.normal(0, 0.6, 4000)[user] + random.normal(0, 0.7, 80)[item] + random.normal(0, 0.8, len(user))
+    table = Table.of(user, item.astype(np.int32), values.astype(np.float32)[:, None], (4000, 80), [Scale(-9, 9)])
+    pairs, predicted = table.pairs(np.arange(4000), np.arange(4000) % 80), []
+    for sample in (10_000, 100):
+        monkeypatch.setattr(factorisation, "_ONE_REVIEW_USERS", sample)
+        (part := Factors()).fit(table, 0)
+        predicted.append(part.predict(table, pairs).values)
+    assert 0 < np.std(predicted[0] - predicted[1]) < 0.1 * np.std(predicted[0])
+
+
+def test_attributes_place_an_item_with_no_review_and_idle_ones_are_shrunk():
+    random = np.random.default_rng(3)
+    user, item = (codes.astype(np.int32) for codes in np.nonzero(random.random((200, 500)) < 0.03))
+    value = np.column_stack([random.integers(1, 11, 600), random.integers(11, 51, 600)]).astype(np.int32)
+    number = random.uniform(-0.5, 0.5, (600, 1)).astype(np.float32)
+    truth = random.normal(0, 0.7, 11)[value[:, 0]] + number[:, 0]
+    values = (truth + random.normal(0, 0.3, 600))[item] + random.normal(0, 0.5, len(item))
+    table, part = Table.of(user, item, values.astype(np.float32)[:, None], (200, 600), [Scale(-9, 9)]), Factors()
+    table.features = ItemFeatures(value, np.array([0, 1], np.int32), number, 51)
+    part.fit(table, 0)
+    predicted = part.predict(table, table.pairs(np.zeros(100), np.arange(500, 600))).values[:, 0]
+    assert np.std(predicted - truth[500:]) < 0.2 * np.std(truth)
+    assert part.effects_["ridges"][1] > 10 * part.effects_["ridges"][0]

@@ -44,36 +44,42 @@ class Levels(NamedTuple):
         return np.clip((self.right - threshold + self.step / 2) / width, 0, 1)
 
     def summarise(self, chances: Array, mass: float) -> Array:
-        """The median, and the ends of a short interval around it that holds `mass`: (3, rows) from (levels, rows)."""
-        found = _summarise(np.ascontiguousarray(chances.T), self.left, self.right, mass)
+        """The mean, the median, and the ends of a short interval that holds both and `mass`: (4, rows).
+
+        `chances` are (levels, rows). On a scale with steps, the last three are on it, and the ends move outward.
+        """
+        found = _summarise(np.ascontiguousarray(chances), self.value, self.left, self.right, mass)
         if self.step and self.right[0] > self.left[0]:
-            found = np.minimum(
-                self.value[0] + self.step * np.round((found - self.value[0]) / self.step), self.value[-1]
-            )
+            steps = (found[1:] - self.value[0]) / self.step
+            steps = np.stack([steps[0].round(), np.floor(steps[1]), np.ceil(steps[2])])
+            found[1:] = np.minimum(self.value[0] + self.step * steps, self.value[-1])
         return found
 
 
 @kernel
-def _summarise(chances: Array, left: Array, right: Array, mass: float) -> Array:
-    """The interval starts as the median's level, and takes in the denser neighbour until it holds enough."""
-    found, last = np.empty((3, len(chances))), len(left) - 1
-    for row in range(len(chances)):
-        chance, middle, below = chances[row], 0, 0.0
-        while middle < last and below + chance[middle] < 0.5:
-            below += chance[middle]
+def _summarise(chances: Array, value: Array, left: Array, right: Array, mass: float) -> Array:
+    """The interval starts as the levels from the median to the mean, and takes in the denser neighbour until full."""
+    found, last = np.zeros((4, chances.shape[1])), len(left) - 1
+    for row in range(chances.shape[1]):
+        mean, middle, below = 0.0, 0, 0.0
+        for level in range(last + 1):
+            mean += value[level] * chances[level, row]
+        mean = min(max(mean, value[0]), value[last])
+        while middle < last and below + chances[middle, row] < 0.5:
+            below += chances[middle, row]
             middle += 1
-        found[0, row] = left[middle] + (right[middle] - left[middle]) * (0.5 - below) / chance[middle]
-        low, high, first, final, wanted = left[middle], right[middle], middle, middle, mass - chance[middle]
-        while wanted > 0 and final - first < last:
-            down = chance[first - 1] / (right[first - 1] - left[first - 1] + 1e-12) if first > 0 else -1
-            up = chance[final + 1] / (right[final + 1] - left[final + 1] + 1e-12) if final < last else -1
-            if down > up:
+        median = left[middle] + (right[middle] - left[middle]) * (0.5 - below) / chances[middle, row]
+        low, high, first, final, wanted = left[middle], right[middle], middle, middle, mass - chances[middle, row]
+        while (wanted > 0 or left[first] > mean or right[final] < mean) and final - first < last:
+            down = chances[first - 1, row] / (right[first - 1] - left[first - 1] + 1e-12) if first > 0 else -1.0
+            up = chances[final + 1, row] / (right[final + 1] - left[final + 1] + 1e-12) if final < last else -1.0
+            if left[first] > mean or (right[final] >= mean and down > up):
                 first -= 1
-                low = right[first] - (right[first] - left[first]) * min(wanted / chance[first], 1.0)
-                wanted -= chance[first]
+                share = min(max(wanted / chances[first, row], 0.0), 1.0)
+                low, wanted = right[first] - (right[first] - left[first]) * share, wanted - chances[first, row]
             else:
                 final += 1
-                high = left[final] + (right[final] - left[final]) * min(wanted / chance[final], 1.0)
-                wanted -= chance[final]
-        found[1, row], found[2, row] = low, high
+                share = min(max(wanted / chances[final, row], 0.0), 1.0)
+                high, wanted = left[final] + (right[final] - left[final]) * share, wanted - chances[final, row]
+        found[0, row], found[1, row], found[2, row], found[3, row] = mean, median, min(low, mean), max(high, mean)
     return found

@@ -21,7 +21,7 @@ from multicrit.algorithms.symmetric import add_outer, invert, padded
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
 
-DOUBT, WEIGHT = -2, -1
+VARIANCE, WEIGHT = -2, -1
 _CAUTION = 1.1  # the first-order correction falls a little short
 _MOST_WEIGHT = 5.0
 
@@ -147,7 +147,7 @@ def _sum_reviews(rows: Rows, row: int, own: Array, other: Array, model: Likeliho
             lanes.store(work.echo, first, lanes.load(work.echo, first) + surprise * give_and_lean)
         add_outer(work.gram, review, weight)
     # The biases were fitted to these reviews, so the residuals understate the noise.
-    return misfit + 2 * work.gram[size, size] * own[DOUBT] * gauge_total**2
+    return misfit + 2 * work.gram[size, size] * own[VARIANCE] * gauge_total**2
 
 
 @kernel(fastmath=True, _nrt=False)
@@ -218,7 +218,7 @@ def _adopt(own: Array, covariance: Array, gradient: Array, prior_precision: Arra
     """Take the Newton step, and return how many of the row's numbers rest on its reviews rather than on the prior."""
     columns, rank = model.loadings.shape
     size = columns + rank
-    told, own[DOUBT] = float(size), 0
+    told, own[VARIANCE] = float(size), 0
     for at in range(size):
         step, with_biases = 0.0, 0.0
         for second in range(size):
@@ -228,7 +228,7 @@ def _adopt(own: Array, covariance: Array, gradient: Array, prior_precision: Arra
         for column in range(columns):
             with_biases += covariance[at, column] * (1 if at < columns else model.information[at, column])
         if at < columns:
-            own[DOUBT] += with_biases / columns**2
+            own[VARIANCE] += with_biases / columns**2
         else:
             own[at + rank], own[at + 2 * rank] = covariance[at, at] * model.information[at, at], with_biases
     return max(told, 0.0)

@@ -1,6 +1,6 @@
 """Learning one side's prior from its posteriors (empirical Bayes).
 
-A row's biases and factors are normal around  surroundings @ slopes,  with one covariance for all rows.
+A row's biases and factors are normal around  covariates @ slopes,  with one covariance for all rows.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from multicrit.compute import Array
 
 _STEP = 0.45  # both sides' slopes answer to the same errors at once, so each takes under half a Newton step
 _LEAST_CURVATURE = 0.02
-_ACTIVITY_SCALE = 3.0  # the two activity features may have larger slopes than a trait
+_ACTIVITY_SCALE = 3.0  # the two activity features may have larger slopes than an axis
 # Bounded above, since factors whose slopes are once shrunk to nothing on both sides never recover.
 _RIDGES = np.geomspace(3, 60, 5)
 _USUAL_ROWS = 10
@@ -22,15 +22,15 @@ class Offsets(NamedTuple):
     """Sums over rows about their offsets, posterior mean − prior mean."""
 
     rows: Array  # (): how many have reviews
-    grams: Array  # (2, surroundings, surroundings): weighted by how much the reviews told, and by their count
-    pull: Array  # (surroundings, size)
+    grams: Array  # (2, covariates, covariates): weighted by how much the reviews told, and by their count
+    pull: Array  # (covariates, size)
     scatter: Array  # (size, size)
 
     @classmethod
-    def of(cls, surroundings: Array, offsets: Array, told: Array, counts: Array) -> Offsets:
-        offsets = offsets * (counts > 0)[:, None]
-        grams = np.stack([(surroundings.T * weight) @ surroundings for weight in (told + 1e-9, counts)])
-        return cls(np.array(np.count_nonzero(counts)), grams, surroundings.T @ offsets, offsets.T @ offsets)
+    def of(cls, covariates: Array, offsets: Array, told: Array, counts: Array) -> Offsets:
+        """Of rows that have reviews."""
+        grams = np.stack([(covariates.T * weight) @ covariates for weight in (told + 1e-9, counts)])
+        return cls(np.array(len(counts)), grams, covariates.T @ offsets, offsets.T @ offsets)
 
 
 def improve_prior(

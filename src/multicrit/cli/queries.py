@@ -155,10 +155,11 @@ def predict(
     output: Output,
     fitting: Fitting,
     reading: Reading,
+    chances: Annotated[bool, typer.Option("--chances", help="Add the chance of each level of the overall.")] = False,
 ) -> None:
     """Predict every rating for pairs of a user and an item."""
     model, rows = open_model(source, reading, fitting, output, pairs, "pairs")
-    output.write(_titled(model, model.predict(rows)), model.criteria)
+    output.write(_titled(model, model.predict(rows, chances=chances)), model.criteria)
 
 
 def complete(

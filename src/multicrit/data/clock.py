@@ -40,6 +40,13 @@ class ReviewClock(NamedTuple):
         knots = np.union1d(self.time, times)
         return ReviewClock(knots, self.ticks(knots) + np.searchsorted(times, knots, "right"))._thinned()
 
+    def minus(self, times: Array) -> ReviewClock:
+        """The clock without these reviews. A knot that was there for them alone goes too."""
+        times = np.sort(times[~np.isnan(times)])
+        count = np.maximum.accumulate((self.count - np.searchsorted(times, self.time, "right")).clip(0))
+        kept = np.diff(count, prepend=0) > 0
+        return ReviewClock(self.time[kept], count[kept])
+
     def _thinned(self) -> ReviewClock:
         """Knots at even counts. The newest all stay, since a wrong date among them would stretch the last interval."""
         if len(self.time) <= 2 * _KNOTS:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from multicrit.algorithms.levels import Levels
 from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Table
 from multicrit.models.method import Method
@@ -32,6 +33,9 @@ class AutoMethod(Method):
     def estimate(self, table: Table, pairs: Pairs) -> Estimate:
         return self.ratings.estimate(table, pairs)
 
+    def chances(self, table: Table, pairs: Pairs) -> tuple[Levels, Array]:
+        return self.ratings.chances(table, pairs)
+
     def complete(self, table: Table, pairs: Pairs, criteria: Array) -> Array:
         return self.ratings.complete(table, pairs, criteria)
 
@@ -48,8 +52,7 @@ class Auto(Model):
     """The default model. It needs no tuning.
 
     `like` is the lowest overall rating that counts as liking, for `p_like` and for lists. By default it is three
-    quarters of the way up the scale, at the nearest level. `rank` and `sweeps` are those of `Factors`; by default
-    there are 10 sweeps, or 16 from 100,000 reviews up.
+    quarters of the way up the scale, at the nearest level. `rank` and `sweeps` are those of `Factors`.
     """
 
     like: float | None = None

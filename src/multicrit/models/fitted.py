@@ -136,6 +136,21 @@ class Fitted:
                 columns[name] = scales[0].mirror(estimate.extras[source])
         return columns
 
+    def chances(self, pairs: Pairs) -> Columns:
+        """The chance of each level of the overall rating, in the user's numbers from the lowest up.
+
+        The names are such as "p_4", or "p_60_to_72.5" where a fine scale is cut into pieces.
+        """
+        scale, (levels, chances) = self.schema.scales[0], self.method.chances(self.table, pairs)
+        ends = np.sort(scale.mirror(np.column_stack([levels.left, levels.right]))).round(9) + 0.0
+        columns = {
+            f"p_{low:g}" + f"_to_{high:g}" * (high > low): chances[level]
+            for level, (low, high) in sorted(enumerate(ends.tolist()), key=lambda entry: entry[1])
+        }
+        if taken := columns.keys() & self.schema.columns:
+            raise MulticritError(f"A rating is called {min(taken)!r}, as a chance would be. Rename it and fit again.")
+        return columns
+
 
 def _owners(users: pl.Series | Sequence[object], history: Reviews, has_own_reviews: bool) -> tuple[Array, Array]:
     """Which of the users each review of a history belongs to: positions among the users, and among the reviews.

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from multicrit.algorithms.levels import Levels
 from multicrit.compute import Array
 from multicrit.data.table import Pairs, Table, row_totals
 from multicrit.errors import MulticritError
@@ -23,6 +24,10 @@ class Method(Part):
         The extras "median", "low" and "high" are on the overall's scale.
         """
         raise NotImplementedError
+
+    def chances(self, table: Table, pairs: Pairs) -> tuple[Levels, Array]:
+        """The levels of the overall rating, and the chance of each (levels, pairs)."""
+        raise MulticritError("This model gives one rating and no chances. The model auto gives both.")
 
     def complete(self, table: Table, pairs: Pairs, criteria: Array) -> Array:
         """The overall rating of reviews with these criteria (pairs, criteria), of which at least one is not NaN."""

@@ -113,13 +113,17 @@ class Model(Settings):
             method.fit(table, self.seed)
         return method
 
-    def predict(self, pairs: Any) -> Any:
-        """Every rating for each row of user and item, in order. Ratings in `pairs` are never read."""
+    def predict(self, pairs: Any, *, chances: bool = False) -> Any:
+        """Every rating for each row of user and item, in order. Ratings in `pairs` are never read.
+
+        `chances` adds the chance of each level of the overall rating, as `p_1`, `p_2` and so on.
+        """
         fitted = self.fitted
         reviews = read_reviews(pairs, fitted.schema, "pairs")
 
         def predict_block(block: Pairs, rows: Array) -> Columns:
-            return fitted.columns(block, fitted.method.estimate(fitted.table, block))
+            columns = fitted.columns(block, fitted.method.estimate(fitted.table, block))
+            return columns | fitted.chances(block) if chances else columns
 
         return self._beside(reviews, fitted.over_pairs(reviews, predict_block, "Predicting"))
 

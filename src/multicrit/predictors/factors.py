@@ -1,172 +1,171 @@
 """Biases and latent factors for every rating column, learnt together with who rated what."""
 
 from dataclasses import dataclass
-from functools import partial
-from typing import Annotated, Literal, NamedTuple
+from functools import cached_property
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from multicrit.algorithms import factorisation
+from multicrit.algorithms.attribute_effects import AttributeEffects
+from multicrit.algorithms.correspondence import Embedded, covariates, embed, project
 from multicrit.algorithms.cosine_clusters import unit_rows
-from multicrit.algorithms.factorisation import Shared
-from multicrit.algorithms.passes import ITEMS, USERS, Run, each_row, run_here
+from multicrit.algorithms.factorisation import Posterior, Shared
+from multicrit.algorithms.passes import ITEMS, USERS, Run
 from multicrit.algorithms.posteriors import WEIGHT
 from multicrit.algorithms.staleness import items_due
-from multicrit.algorithms.traits import find_traits, surroundings
 from multicrit.compute import Array
+from multicrit.data.item_features import ItemFeatures
 from multicrit.data.table import Change, Pairs, Profiles, Rows, Table
-from multicrit.parts import InPasses, Names, Notes, Stored
+from multicrit.parts import InPasses, Stored
 from multicrit.predictors.base import Estimate, Predictor
-from multicrit.progress import track
 
 Rank = Annotated[int, 0, 64]
 Sweeps = Annotated[int, 1, 1000]
 
-_TRAITS = 32
-
-
-class Known(NamedTuple):
-    """What is known of some users, or of some items, with a row for each."""
-
-    state: Array  # see `algorithms.posteriors`
-    traits: Array
+_AXES = 32
+_RESUMED_SWEEPS = 2
 
 
 @dataclass(eq=False)
 class Factors(InPasses, Predictor):
-    """rating = mean + user's bias + item's bias + loadings · (user's factors ∘ item's factors), in each column.
+    """Bayesian matrix factorisation of every column at once; see `algorithms.factorisation`.
+
+    rating = mean + user's bias + item's bias + loadings · (user's factors ∘ item's factors), in each column.
 
     The priors, the noise and the loadings are learnt from the data, and factors that the data do not call for
-    fade. `columns="overall"` leaves the criteria out. See `algorithms.factorisation`.
+    fade. Items' attributes shape their priors. `columns="overall"` leaves the criteria out.
     """
 
     rank: Rank = 8
     sweeps: Sweeps = 10
     columns: Literal["all", "overall"] = "all"
 
-    per_user = ("user_", "user_traits_")
-    per_item = ("item_", "item_traits_", "item_changes_", "item_surveyed_")
+    per_user = ("user_", "user_embedding_")
+    per_item = ("item_", "item_embedding_", "item_changes_", "item_embedded_at_", "item_effect_")
     stored = Stored(
         "factors",
-        1,
+        2,
+        shared="shared_",
+        effects="effects_",
         whitening="whitening_",
         rated="rated_",
-        shared="shared_",
         user="user_",
         item="item_",
-        user_traits="user_traits_",
-        item_traits="item_traits_",
+        user_traits="user_embedding_",
+        item_traits="item_embedding_",
         item_changes="item_changes_",
-        item_surveyed="item_surveyed_",
+        item_surveyed="item_embedded_at_",  # how many reviews the item then had
+        item_effect="item_effect_",  # of its attributes on its overall rating, standardised
     )
 
+    def migrate(self, version: int, state: dict[str, Any]) -> dict[str, Any]:
+        """Version 1 knew no attributes."""
+        effects = AttributeEffects.zero(ItemFeatures.none(0), state["shared"]["covariance"].shape[-1])
+        return state | {"effects": effects._asdict(), "item_effect": np.zeros(len(state["item"]), np.float32)}
+
     def learn(self, run: Run, table: Table, seed: int) -> None:
-        columns = slice(None if self.columns == "all" else 1)
-        traits, self.whitening_ = find_traits(run, table.n_items, max(_TRAITS, self.rank), seed)
-        shared, states, counts = factorisation.start(run, table.low[columns], table.span[columns], self.rank, traits)
+        embedded = embed(run, table.item_count, max(_AXES, self.rank), seed)
+        columns = len(table.scales) if self.columns == "all" else 1
+        posterior, counts = factorisation.start(run, table, columns, self.rank, embedded.embeddings[ITEMS])
         self.rated_ = counts > 0
-        self._sweep(run, table, self.sweeps, shared, states, traits)
+        self._improve(run, table, posterior, embedded, self.sweeps)
 
-    def resume(self, table: Table, sweeps: int) -> None:
-        """Go on with the fit, on a table with the same codes and somewhat more reviews."""
-        run, traits = run_here(table), [self.user_traits_, self.item_traits_]
-        for side in (USERS, ITEMS):
-            traits[side] = (
-                each_row(run, side, partial(surroundings, other_traits=traits[1 - side])) @ self.whitening_[side]
-            )
-        self._sweep(run, table, sweeps, self.shared, [self.user_, self.item_], traits)
+    def resume(self, run: Run, table: Table, seed: int) -> None:
+        posterior = Posterior(self.shared, AttributeEffects(**self.effects_), [self.user_, self.item_])
+        self._improve(run, table, posterior, project(run, self.item_embedding_), _RESUMED_SWEEPS)
 
-    def _sweep(
-        self, run: Run, table: Table, sweeps: int, shared: Shared, states: list[Array], traits: list[Array]
-    ) -> None:
-        for _ in track(range(sweeps), "Factorising"):
-            shared = factorisation.sweep(run, shared, states, traits)
-        self.shared_ = shared._asdict()
-        (self.user_, self.item_), (self.user_traits_, self.item_traits_) = states, traits
-        self.item_changes_, self.item_surveyed_ = np.zeros(table.n_items, np.int32), table.item_count.astype(np.int32)
+    def _improve(self, run: Run, table: Table, posterior: Posterior, embedded: Embedded, sweeps: int) -> None:
+        shared, effects, states = factorisation.improve(run, table, posterior, embedded.covariates, sweeps)
+        self.shared_, self.effects_, (self.user_, self.item_) = shared._asdict(), effects._asdict(), states
+        self.shared = shared
+        vars(self).pop("newcomers", None)
+        (self.user_embedding_, self.item_embedding_), self.whitening_ = embedded.embeddings, embedded.whitening
+        self.item_changes_ = np.zeros(table.n_items, np.int32)
+        self.item_embedded_at_ = table.item_count.astype(np.int32)
+        of_attributes, unrated = effects.of_items(table.features), table.item_count == 0
+        self.item_effect_ = of_attributes[:, 0].copy()
+        self.item_[unrated] = self._prior(ITEMS, of_attributes[unrated])
 
-    @property
+    @cached_property
     def shared(self) -> Shared:
         return Shared(**self.shared_)
 
+    @cached_property
+    def newcomers(self) -> Array:
+        """The states (2, width) of a user and of an item of whom nothing is known."""
+        return np.concatenate([self._prior(side, np.zeros((1, 1))) for side in (USERS, ITEMS)])
+
+    def _prior(self, side: int, shift: Array) -> Array:
+        return self.shared.prior_state(side, [1, np.log(2)] @ self.shared.slopes[side, :2] + shift)
+
     def predict(self, table: Table, pairs: Pairs) -> Estimate:
         """A column that is left out, or has no ratings at all, is left to the fallback."""
-        shared = self.shared
-        user, item = self.of_users(table, pairs.profiles).state[pairs.who], self.of_items(table, pairs.item).state
-        ratings = shared.centre + shared.unit * shared.terms(user, item).sum(axis=0).T
-        values = np.full((len(user), len(table.scales)), np.nan)
+        ratings = self.shared.ratings(self.of_users(pairs.profiles)[pairs.who], self.of_items(pairs.item))
+        values = np.full((len(ratings), len(table.scales)), np.nan)
         values[:, : len(self.rated_)] = np.where(self.rated_, ratings, np.nan)
         return Estimate(values, table.item_count[pairs.item, None] * np.isfinite(values))
 
-    def usual(self, table: Table, profiles: Profiles) -> Array:
-        """What each user gives an average item: (profiles, columns)."""
-        shared = self.shared
-        return shared.centre + shared.unit * self.of_users(table, profiles).state[:, : len(shared.unit)]
-
-    def of_users(self, table: Table, profiles: Profiles) -> Known:
+    def of_users(self, profiles: Profiles) -> Array:
+        """Each profile's state; see `algorithms.posteriors`."""
         if not profiles.stored:
-            return self._fold_in(USERS, profiles.rows)
-        return self._stored(USERS, table, profiles.code)
+            return self._fold_in(USERS, profiles.rows)[0]
+        state = self.user_.take(profiles.code, axis=0)
+        state[(profiles.code < 0) | (state[:, WEIGHT] == 0)] = self.newcomers[USERS]  # a forgotten user's row is 0
+        return state
 
-    def of_items(self, table: Table, items: Array) -> Known:
-        return self._stored(ITEMS, table, items)
+    def of_items(self, items: Array) -> Array:
+        state = self.item_.take(items, axis=0)
+        state[items < 0] = self.newcomers[ITEMS]
+        return state
 
-    def _stored(self, side: int, table: Table, codes: Array) -> Known:
-        """A code that is -1, or has no reviews, gets the prior."""
-        state, traits = (array.take(codes, axis=0) for array in self.of_side(side))
-        if (new := (codes < 0) | ((table.user_count, table.item_count)[side][codes] == 0)).any():
-            state[new], traits[new] = self._newcomer(side, table), 0
-        return Known(state, traits)
+    def user_vectors(self, profiles: Profiles) -> Array:
+        """(profiles, rank + 2), whose dot products with `item_vectors` are the overall ratings, before clipping."""
+        shared, state = self.shared, self.of_users(profiles)
+        vectors = np.ones((len(state), self.rank + 2), np.float32)
+        vectors[:, 0] = state[:, 0] + shared.centre[0] / shared.unit[0]
+        vectors[:, 2:] = state[:, len(shared.unit) :][:, : self.rank] * shared.loadings[0]
+        return vectors * np.float32(shared.unit[0])
 
-    def of_side(self, side: int) -> Known:
-        """What is stored for every code of `USERS` or `ITEMS`."""
-        return Known(self.user_, self.user_traits_) if side == USERS else Known(self.item_, self.item_traits_)
+    def item_vectors(self, items: Array) -> Array:
+        state, columns = self.of_items(items), len(self.rated_)
+        return np.hstack([np.ones_like(state[:, :1]), state[:, :1], state[:, columns : columns + self.rank]])
 
-    def _newcomer(self, side: int, table: Table) -> Array:
-        around = surroundings(table.profiles(np.array([-1])).rows, self.item_traits_)
-        return self.shared.prior_state(side, around @ self.shared.slopes[side])
-
-    def _fold_in(self, side: int, rows: Rows) -> Known:
-        state, traits = self.of_side(1 - side)
-        around = surroundings(rows, traits)
-        return Known(factorisation.fold_in(self.shared, side, rows, around, state), around @ self.whitening_[side])
+    def _fold_in(self, side: int, rows: Rows, shift: Array | float = 0) -> tuple[Array, Array]:
+        """The rows' states and embeddings. `shift` adds to their prior means."""
+        state, embeddings = (self.item_, self.item_embedding_) if side == USERS else (self.user_, self.user_embedding_)
+        found = covariates(rows, embeddings)
+        prior_mean = found @ self.shared.slopes[side] + shift
+        return factorisation.fold_in(self.shared, side, rows, prior_mean, state), found @ self.whitening_[side]
 
     def update(self, table: Table, change: Change) -> None:
         """Solve the users concerned again, then the items that are due, then those users once more."""
-        due = items_due(self.item_changes_, table, change)
-        unseen = change.items[self.item_[change.items, WEIGHT] == 0]
-        if len(unseen):
-            self.item_[unseen] = self._newcomer(ITEMS, table)
+        items, effects = change.items, AttributeEffects(**self.effects_).of_items(table.features, change.items)
+        unseen = self.item_[items, WEIGHT] == 0
+        self.item_[items[unseen]] = self._prior(ITEMS, effects[unseen])
+        due = np.isin(items, items_due(self.item_changes_, table, change), assume_unique=True)
+        due |= table.holds_reviews & (np.abs(effects[:, 0] - self.item_effect_[items]) > 1e-6)
+        self.item_effect_[items] = effects[:, 0]
         users = table.by_user.pick(change.users)
-        self.user_[change.users], self.user_traits_[change.users] = self._fold_in(USERS, users)
-        if len(due):
-            self.item_[due], traits = self._fold_in(ITEMS, table.by_item.pick(due))
-            self._renew_traits(due, table.item_count[due], traits)
-            self.user_[change.users], self.user_traits_[change.users] = self._fold_in(USERS, users)
+        self.user_[change.users], self.user_embedding_[change.users] = self._fold_in(USERS, users)
+        if due.any():
+            items = items[due]
+            self.item_[items], embeddings = self._fold_in(ITEMS, table.by_item.pick(items), effects[due])
+            self._embed_again(items, table.item_count[items], embeddings)
+            self.user_[change.users], self.user_embedding_[change.users] = self._fold_in(USERS, users)
 
-    def _renew_traits(self, items: Array, counts: Array, traits: Array) -> None:
+    def _embed_again(self, items: Array, counts: Array, embeddings: Array) -> None:
         """Only where an item's reviews have doubled or halved, and to no more than the usual length.
 
-        Users' traits come from items' and items' from users'. Without a fit's whitening, that loop would blow up.
+        Users' embeddings come from items' and items' from users'. Without a fit's whitening, that loop would blow up.
         """
-        before = self.item_surveyed_[items]
+        before = self.item_embedded_at_[items]
         stale = (counts >= 2 * before) | (2 * counts <= before)
         if stale.any():
-            traits[:, 1:] /= np.sqrt(np.square(traits[:, 1:]).mean(axis=1, keepdims=True)).clip(1)
-            self.item_traits_[items[stale]], self.item_surveyed_[items[stale]] = traits[stale], counts[stale]
+            embeddings[:, 1:] /= np.sqrt(np.square(embeddings[:, 1:]).mean(axis=1, keepdims=True)).clip(1)
+            self.item_embedding_[items[stale]], self.item_embedded_at_[items[stale]] = embeddings[stale], counts[stale]
 
     def item_similarity(self, table: Table, item: int) -> Array:
-        """The cosine of the items' traits, which say what kind of user picks them."""
-        directions = unit_rows(self.item_traits_[:, 1:])
+        """The cosine of the items' embeddings, which say what kind of user picks them."""
+        directions = unit_rows(self.item_embedding_[:, 1:])
         return directions @ directions[item]
-
-    def describe(self, table: Table, pair: Pairs, names: Names) -> Notes:
-        user, item = self.of_users(table, pair.profiles).state[pair.who], self.of_items(table, pair.item).state
-        unit = self.shared.unit[0] * (-1 if table.scales[0].lower_is_better else 1)
-        terms = unit * self.shared.terms(user, item)[:, 0, 0]
-        details = dict(zip(("user_bias", "item_bias", "taste_match"), terms.tolist(), strict=True))
-        sentence = (
-            "Against the average overall rating, this user gives {user_bias:+.2f}, this item gets {item_bias:+.2f}, "
-            "and their match in taste adds {taste_match:+.2f}."
-        )
-        return Notes([sentence.format(**details)], details) if self.rated_[0] else Notes([], {})

@@ -1,108 +1,103 @@
-"""The ratings of `auto`: a Bayesian factorisation of all ratings, under a small ordinal head."""
+"""The ratings of `auto`: stacked generalisation (Wolpert, 1992), with a softmax head over named blocks of features."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from multicrit.aggregators.ordinal import OrdinalHead
 from multicrit.algorithms.levels import Levels
 from multicrit.compute import Array, each_in_parallel
 from multicrit.data.scales import like_threshold
-from multicrit.data.table import Change, Pairs, Table
-from multicrit.parts import Account, Names, Notes, Part
+from multicrit.data.table import Change, Pairs, Profiles, Table
+from multicrit.parts import Part, Stored
 from multicrit.predictors.base import Estimate
 from multicrit.predictors.factors import Factors, Rank, Sweeps
-from multicrit.stacking.evidence import Evidence
-from multicrit.stacking.lessons import Lesson, Syllabus
+from multicrit.stacking.blocks.criteria import CriteriaWeights
+from multicrit.stacking.blocks.histograms import RatingHistograms
+from multicrit.stacking.blocks.trends import Trends
+from multicrit.stacking.extractor import FeatureExtractor
+from multicrit.stacking.head import SoftmaxHead
+from multicrit.stacking.out_of_fold import OutOfFold
 
-_NOISE = 1.0, 0.2  # roughly how much of a rating is left to chance, without and with the review's criteria
-_MANY_REVIEWS, _SWEEPS_FOR_MANY = 100_000, 16
-_SURE = 1e-6  # no chance is given as 0 or 1
-_NOTABLE = 0.005  # of the overall's scale
+NOISE = 1.0, 0.2  # roughly how much of a rating is left to chance, without and with the review's criteria
+_MASS = 0.8
+_SURE = 1e-6  # no chance of liking is given as 0 or 1
 
 
 @dataclass(eq=False)
 class StackedRatingModel(Part):
-    """`Evidence` describes a pair, and two heads turn that into the overall rating: without and with its criteria."""
+    """An extractor describes a pair, and two heads turn that into the overall rating: without and with its criteria."""
 
     rank: Rank
     sweeps: Sweeps | None
     like: float | None
 
+    stored = Stored(
+        "stacked-rating-model",
+        1,
+        threshold="like_",
+        levels="levels_",
+        extractor="extractor_",
+        head="head_",
+        completer="completer_",
+    )
+
     def fit(self, table: Table, seed: int) -> None:
         self.like_ = like_threshold(table.scales[0], self.like)
-        syllabus = Syllabus(table, seed)
-        sweeps = self.sweeps or (Factors.sweeps if len(syllabus.user) < _MANY_REVIEWS else _SWEEPS_FOR_MANY)
-        self.levels_ = syllabus.levels._asdict()
-        self.evidence_, studied = syllabus.study(partial(Evidence, self.rank, sweeps))
+        folds = OutOfFold(table, seed)
+        self.levels_ = folds.levels._asdict()
+        self.extractor_, *examples = folds.fit(partial(self.new_extractor, table, folds))
 
-        def teach(task: int) -> OrdinalHead | None:
-            lessons = [lesson for fold in studied for lesson in fold[task]]
-            if not lessons:
-                return None
-            head = OrdinalHead()
-            clues, ratings, errors = Lesson.joined(lessons)
-            head.learn(syllabus.levels, clues, ratings, errors, _NOISE[task], seed)
-            return head
+        def train(task: int) -> SoftmaxHead | None:
+            return examples[task] and SoftmaxHead.trained(examples[task], folds.levels, NOISE[task], seed)
 
-        self.head_, self.completer_ = each_in_parallel(teach, range(2))
-        studied.clear()  # frees the memory
+        self.head_, self.completer_ = each_in_parallel(train, range(2))
 
-    @property
+    def new_extractor(self, table: Table, folds: OutOfFold) -> FeatureExtractor:
+        sweeps = self.sweeps or Factors.sweeps
+        return FeatureExtractor(
+            Factors(self.rank, sweeps),
+            Trends(Factors(self.rank, sweeps, "overall"), folds.dated),
+            RatingHistograms(tuple(((folds.levels.value - table.low[0]) / table.span[0]).tolist())),
+            CriteriaWeights() if table.n_criteria else None,
+        )
+
+    @cached_property
     def levels(self) -> Levels:
         return Levels(**self.levels_)
 
+    @cached_property
+    def _liked(self) -> Array:
+        return _SURE + (1 - 2 * _SURE) * self.levels.share_from(self.like_)
+
     def update(self, table: Table, change: Change) -> None:
-        self.evidence_.update(table, change)
+        self.extractor_.update(table, change)
 
     def estimate(self, table: Table, pairs: Pairs) -> Estimate:
-        levels, (values, clues) = self.levels, self.evidence_.clues(table, pairs)
-        assert self.head_
-        values[:, 0], chances, corrections = self.head_.forecast(clues)
+        """The overall rating is the mean of the distribution that `chances` gives, and the extras are of it too."""
+        features = self.extractor_.features(table, pairs)
+        chances, corrections = self.head_.predict(features)
+        values, (mean, median, low, high) = self.extractor_.ratings(features), self.levels.summarise(chances, _MASS)
+        values[:, 0] = mean
         values[:, 1:] += corrections
-        np.clip(values, table.low, table.high, out=values)
-        extras = dict(zip(("median", "low", "high"), levels.summarise(chances, self.head_.mass_), strict=True))
-        extras["p_like"] = _SURE + (1 - 2 * _SURE) * (levels.share_from(self.like_) @ chances)
-        support = (table.item_count[pairs.item] * (pairs.item >= 0)).astype(float)
-        return Estimate(values, np.repeat(support[:, None], values.shape[1], axis=1), extras)
+        np.minimum(np.maximum(values, table.low, out=values), table.high, out=values)
+        support = (table.item_count[pairs.item] * (pairs.item >= 0))[:, None] * np.ones(values.shape[1])
+        return Estimate(values, support, {"median": median, "low": low, "high": high, "p_like": self._liked @ chances})
+
+    def chances(self, table: Table, pairs: Pairs) -> tuple[Levels, Array]:
+        """The levels of the overall rating, and the chance of each (levels, pairs)."""
+        return self.levels, self.head_.predict(self.extractor_.features(table, pairs))[0]
 
     def complete(self, table: Table, pairs: Pairs, criteria: Array) -> Array:
-        if not self.completer_:
+        if not self.completer_ or not self.extractor_.criteria:
             return np.nanmean(table.on_overall_scale(criteria), axis=1)
-        clues = self.evidence_.clues_with(table, pairs, criteria, self.levels, self.evidence_.clues(table, pairs)[1])
-        return self.completer_.forecast(clues).rating
+        own = self.extractor_.criteria.features(table, pairs, criteria, self.levels)
+        return self.levels.value @ self.completer_.predict(self.extractor_.features(table, pairs).beside(own))[0]
 
-    def account(self, table: Table, pair: Pairs, estimate: Estimate, names: Names) -> Account:
-        """A criterion contributes its slope for this user and item, times its distance from the user's usual rating."""
-        weights = contributions = np.zeros(0)
-        if table.n_criteria:
-            emphasis, usual = self.evidence_.emphasis_, self.evidence_.together_.usual(table, pair.profiles)[0, 1:]
-            weights = emphasis.weights(table, pair)
-            contributions = emphasis.slopes(table, pair) * (estimate.values[0, 1:] - usual) / table.span[1:]
-        reviews = int((pair.profiles.rows.stop - pair.profiles.rows.start)[0]), int(estimate.support[0, 0])
-        notes = [
-            _criteria_notes(contributions, names, "this user's usual" if reviews[0] else "average"),
-            self.evidence_.alone_.describe(table, pair, names),
-            Notes(
-                ["The estimate rests on {:,} reviews by this user and {:,} of this item.".format(*reviews)],
-                {"user_reviews": reviews[0], "item_reviews": reviews[1]},
-            ),
-        ]
-        return Account(weights, contributions * table.span[0], Notes.joined(notes))
+    def user_vectors(self, profiles: Profiles) -> Array:
+        """float32 (profiles, width). Their dot products with `item_vectors` are a cheap guess at the overall rating."""
+        return np.hstack([factors.user_vectors(profiles) for factors in self.extractor_.factorisations]) / 2
 
-    def importance(self, table: Table, user: int | None, item: int | None) -> Array:
-        pair = table.pairs(*(np.array([-1 if code is None else code]) for code in (user, item)))
-        return self.evidence_.emphasis_.weights(table, pair)
-
-
-def _criteria_notes(contributions: Array, names: Names, yardstick: str) -> Notes:
-    order = np.argsort(-np.abs(contributions), kind="stable")
-    lifting = [names.criteria[at] for at in order if contributions[at] > _NOTABLE]
-    lowering = [names.criteria[at] for at in order if contributions[at] < -_NOTABLE]
-    sentences = [
-        f"Expected to be {side} than {yardstick} on {', '.join(criteria)}."
-        for side, criteria in (("better", lifting), ("worse", lowering))
-        if criteria
-    ]
-    return Notes(sentences, {"lifting": lifting, "lowering": lowering})
+    def item_vectors(self, items: Array) -> Array:
+        """float32 (items, width): biases and factors, which hold what attributes say. Updates change them."""
+        return np.hstack([factors.item_vectors(items) for factors in self.extractor_.factorisations])

@@ -1,0 +1,71 @@
+"""The first level of the stack: the parts that learn from the reviews, and the blocks of features that they give."""
+
+from dataclasses import dataclass
+
+from multicrit.algorithms.passes import Run
+from multicrit.compute import Array
+from multicrit.data.table import Change, Pairs, Table
+from multicrit.parts import InPasses, Stored
+from multicrit.predictors.factors import Factors
+from multicrit.stacking.blocks import histograms
+from multicrit.stacking.blocks.criteria import CriteriaWeights
+from multicrit.stacking.blocks.factor_terms import ESTIMATES, factor_terms
+from multicrit.stacking.blocks.histograms import RatingHistograms
+from multicrit.stacking.blocks.residuals import Residuals
+from multicrit.stacking.blocks.trends import Trends
+from multicrit.stacking.features import Features
+
+TIME_BLOCKS = "user trend", "item trend"
+_MOST_RESIDUALS = 192  # of a user's reviews, which bounds the cost of a pair
+
+
+@dataclass(eq=False)
+class FeatureExtractor(InPasses):
+    """`factors` are of all columns. The baseline of `trends` is of the overall alone: odd criteria cannot mislead it."""
+
+    factors: Factors
+    trends: Trends
+    histograms: RatingHistograms
+    criteria: CriteriaWeights | None
+
+    stored = Stored("feature-extractor", 1)
+
+    @property
+    def factorisations(self) -> tuple[Factors, Factors]:
+        return self.factors, self.trends.baseline
+
+    def _parts(self) -> list[InPasses]:
+        return [part for part in self.settings.values() if part]
+
+    def learn(self, run: Run, table: Table, seed: int) -> None:
+        for at, part in enumerate(self._parts()):
+            part.learn(run, table, seed + at)
+
+    def resume(self, run: Run, table: Table, seed: int) -> None:
+        for at, part in enumerate(self._parts()):
+            part.resume(run, table, seed + at)
+
+    def update(self, table: Table, change: Change) -> None:
+        for part in self._parts():
+            part.update(table, change)
+
+    def features(self, table: Table, pairs: Pairs) -> Features:
+        blocks, offsets, baseline = {}, {}, self.trends.baseline
+        for name, factors in zip(("factors", "overall factors"), self.factorisations, strict=True):
+            users = factors.of_users(pairs.profiles)
+            blocks[name] = factor_terms(users, pairs.who, factors.of_items(pairs.item), factors.shared.loadings)
+        residuals = Residuals.of(pairs.profiles.rows, users, baseline.item_, baseline.shared, _MOST_RESIDUALS)
+        blocks["kNN residuals"] = residuals.by_neighbours(pairs, baseline.item_embedding_)
+        if len(table.features.attribute):
+            blocks["attribute residuals"] = residuals.by_attributes(pairs, table.features)
+        for name, summary in zip(
+            ("user histogram", "item histogram"), self.histograms.of_pairs(table, pairs), strict=True
+        ):
+            blocks[name], offsets[name] = summary[:, : histograms.FEATURES], summary[:, histograms.FEATURES :]
+        if self.trends.dated:
+            blocks.update(zip(TIME_BLOCKS, self.trends.features(table, pairs), strict=True))
+        return Features(blocks, offsets)
+
+    def ratings(self, features: Features) -> Array:
+        """The factors' own estimates (pairs, 1 + criteria)."""
+        return self.factors.shared.centre + self.factors.shared.unit * features.blocks["factors"][:, ESTIMATES:]
