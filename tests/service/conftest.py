@@ -103,9 +103,9 @@ def start(model_file, tmp_path):
     """Start the service in this process and return a client of it. By default, all of a test's share one store."""
     with ExitStack() as stack:
 
-        def started(model="rough", location=str(tmp_path / "store.sqlite"), access=None, **options):
+        def started(model="rough", location=str(tmp_path / "store.sqlite"), access=None, read_only=False, **options):
             model = mc.load(model_file(model)) if isinstance(model, str) else model
-            store = location and stack.enter_context(closing(Store(location, model.fitted.schema)))
+            store = location and stack.enter_context(closing(Store(location, model.fitted.schema, read_only)))
             live = LiveModel(model, store, **options)
             client = stack.enter_context(TestClient(make_app(live, access or Access()), "http://localhost:8000"))
             client.live = live

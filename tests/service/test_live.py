@@ -116,14 +116,14 @@ def test_a_refit_gives_the_model_of_all_reviews(start, refit, sample):
 
 
 def test_changes_made_during_a_refit_survive_it(client, monkeypatch, wait_until):
-    fitting, may_finish, fit = threading.Event(), threading.Event(), mc.RoughMCCF.fit
+    fitting, may_finish, fit = threading.Event(), threading.Event(), mc.RoughMCCF.fit_method
 
     def held_fit(model, ratings):
         fitting.set()
         assert may_finish.wait(120)
         return fit(model, ratings)
 
-    monkeypatch.setattr(mc.RoughMCCF, "fit", held_fit)
+    monkeypatch.setattr(mc.RoughMCCF, "fit_method", held_fit)
     old = client.live.replica.model
     put(client, "zoe", "hotel-1")
     assert client.post("/refit").status_code == 202
@@ -159,7 +159,7 @@ def test_a_slow_question_holds_up_an_update_but_no_other_question(client, wait_u
 
 def test_a_failed_refit_leaves_the_model(client, refit, monkeypatch):
     before = listed(client)
-    monkeypatch.setattr(mc.RoughMCCF, "fit", lambda *_: 1 / 0)
+    monkeypatch.setattr(mc.RoughMCCF, "fit_method", lambda *_: 1 / 0)
     refit(client)
     assert listed(client) == before
     assert 'multicrit_refits_total{outcome="failed"} 1' in client.get("/metrics").text

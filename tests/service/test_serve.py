@@ -38,15 +38,20 @@ def test_mistakes_are_told_before_the_source_is_read(cli):
             assert (run.status, words in run.err) == (2, True), run.err
 
 
-def test_the_default_store_is_beside_the_source(cli, model_file, tmp_path, monkeypatch):
+def test_no_store_is_made_unasked(cli, model_file, tmp_path, monkeypatch):
     served = []
     monkeypatch.setattr("multicrit.service.server.run", lambda live, *_: served.append(live))
-    old, new = (shutil.copy(model_file(), tmp_path / name) for name in ("old.mcr", "new.mcr"))
-    assert cli("serve", old, "--port", 0, "--read-only").status == 0
+    (tmp_path / "v2").mkdir()
+    old, new = (shutil.copy(model_file("bias"), tmp_path / name) for name in ("m.mcr", "v2/m.mcr"))
+    assert cli("serve", old, "--port", 0, "--store", f"{old}.sqlite").status == 0
     assert f"The store is {old}.sqlite" in cli("serve", old, "--port", 0).err
-    cli("serve", old, "--port", 0, "--read-only")
-    assert [(live.read_only, bool(live.store)) for live in served] == [(True, False), (False, True), (True, True)]
-    assert "the ratings in old.mcr.sqlite, use --store" in cli("serve", new, "--port", 0).err
+    refused = cli("serve", new, "--port", 0)
+    assert (refused.status, f"--store {new}.sqlite" in refused.err) == (2, True)
+    for options in ([old, "--read-only"], [new, "--read-only"], [new, "--store", "none"]):
+        assert cli("serve", *options, "--port", 0).status == 0
+    states = [(live.read_only, bool(live.store), live.in_step) for live in served[2:]]
+    assert states == [(True, True, True), (True, True, False), (True, False, True)]
+    assert list((tmp_path / "v2").iterdir()) == [new]
 
 
 @pytest.mark.system

@@ -1,5 +1,6 @@
 import itertools
 import random
+import shutil
 import socket
 import sqlite3
 import stat
@@ -11,12 +12,14 @@ from pathlib import Path
 import polars as pl
 import psycopg
 import pytest
+import sqlalchemy as sa
 
 import multicrit as mc
 from multicrit.data.ratings import Schema
 from multicrit.data.scales import Scale
-from multicrit.service.database import Database
-from multicrit.service.store import Entry, Forget, Store
+from multicrit.models.ledger import digest
+from multicrit.service.store import Store
+from multicrit.service.writes import Entry, Forget
 
 STARS = Scale(1, 5, 1)
 SCHEMA = Schema(("service",), (STARS, STARS))
@@ -26,7 +29,7 @@ GOOD, BAD = {"overall": 5.0, "service": 4.0}, {"overall": 1.0}
 @pytest.fixture
 def open_store(location):
     with ExitStack() as stack:
-        yield lambda schema=SCHEMA: stack.enter_context(closing(Store(location, schema)))
+        yield lambda schema=SCHEMA, **options: stack.enter_context(closing(Store(location, schema, **options)))
 
 
 @pytest.fixture
@@ -36,6 +39,11 @@ def store(open_store):
 
 def held(store, since=0):
     return {(entry.user, entry.item): entry.ratings for entry in store.changes(since).entries}
+
+
+def buried(store, user, since=0):
+    """The items of a user's tombstones, with "" for an erasure."""
+    return {one.item for one in store.changes(since).tombstones if one.digest == digest(user, one.salt)}
 
 
 def run_sql(location, script):
@@ -51,8 +59,9 @@ def test_keeps_the_latest_word_on_each_review(store, open_store):
     store.commit([[Entry("ann", "inn", GOOD), Entry("ann", "inn", BAD), Entry("ann", "lodge", GOOD)]])
     store.commit([[Entry("ann", "lodge", None)], [Entry("bob", "inn", GOOD)]])
     reopened = open_store()
-    assert held(reopened) == {("ann", "inn"): BAD, ("ann", "lodge"): None, ("bob", "inn"): GOOD}
-    assert held(reopened, since=1).keys() == {("ann", "lodge"), ("bob", "inn")}
+    assert held(reopened) == {("ann", "inn"): BAD, ("bob", "inn"): GOOD}
+    assert held(reopened, since=1).keys() == {("bob", "inn")}
+    assert buried(reopened, "ann", since=1) == {"lodge"}
     assert reopened.head() == reopened.changes(1).sequence == 2
 
 
@@ -95,7 +104,7 @@ def test_forgetting_erases_the_id_and_retries_do_not_bring_it_back(store):
     put = [Entry("ann", "inn", GOOD, 1.0), Entry("bob", "inn", GOOD, 1.0)]
     assert store.commit([put, Forget("ann", 2.0), put, [Entry("ann", "inn", None)]]) == [0, 0, 1, 0]
     assert held(store) == {("bob", "inn"): GOOD}
-    assert store.changes(0).forgotten == [store.digest("ann")]
+    assert buried(store, "ann") == {"", "inn"}
 
 
 def test_a_retried_forget_spares_a_user_who_came_back(store):
@@ -127,21 +136,17 @@ def test_a_follower_misses_nothing_while_several_servers_start_and_write(open_st
         follower, seen, since, done = open_store(), [], 0, False
         while not done:
             done = all(writer.done() for writer in writers)
-            since, _, entries = follower.changes(since)
+            since, _, entries, _ = follower.changes(since)
             seen += entries
         for writer in writers:
             writer.result()
     assert len(seen) == len({entry[:2] for entry in seen}) == 100
 
 
-def test_commits_wait_for_the_disk(location):
-    database = Database(location)
-    query, wanted = {"sqlite": ("PRAGMA synchronous", 2), "postgresql": ("SHOW synchronous_commit", "on")}[
-        database.kind
-    ]
-    with database.transaction() as connection:
+def test_commits_wait_for_the_disk(store):
+    query, wanted = ("PRAGMA synchronous", 2) if store.is_local else ("SHOW synchronous_commit", "on")
+    with store.database.writing() as connection:
         assert connection.exec_driver_sql(query).scalar() == wanted
-    database.engine.dispose()
 
 
 @pytest.mark.parametrize(
@@ -158,8 +163,9 @@ def test_refuses_a_model_that_would_misread_its_ratings(open_store, other):
     open_store().commit([[Entry("ann", "inn", GOOD)]])
     with pytest.raises(mc.MulticritError, match=r"holds ratings of overall \(1 to 5\), service \(1 to 5\), but"):
         open_store(other)
-    with pytest.raises(mc.MulticritError, match="Another server has changed the columns"):
-        stale.commit([[Entry("bob", "inn", BAD)]])
+    if other.criteria:  # one that only lacks a criterion goes on until it is replaced
+        with pytest.raises(mc.MulticritError, match="holds ratings of"):
+            stale.commit([[Entry("bob", "inn", BAD)]])
 
 
 def test_a_model_may_add_a_criterion(store, open_store):
@@ -173,23 +179,67 @@ def test_refuses_a_later_version(store, open_store, location):
         open_store()
 
 
-def test_opens_a_store_of_version_1(location, start):
+@pytest.mark.parametrize("read_only", [False, True])
+def test_opens_a_store_of_version_1(location, start, read_only):
     run_sql(location, Path(__file__).with_name("store-v1.sql").read_text(encoding="utf-8"))
     rows = [("ann", "inn", 1, 1), ("bob", "inn", 5, 5), ("cy", "lodge", 3, 3)]
-    client = start(
-        mc.RoughMCCF().fit(pl.DataFrame(rows, ["user", "item", "overall", "service"], orient="row")), location
-    )
+    source = pl.DataFrame(rows, ["user", "item", "overall", "service"], orient="row")
+    client = start(mc.make_model("bias").fit(source), location, read_only=read_only)
 
     def ratings(user):
-        return client.get("/ratings", params={"user": user}).json()["ratings"]
+        rows = client.get("/ratings", params={"user": user}).json()["ratings"]
+        return [(row["item"], row["overall"], row["criteria"]) for row in rows]
 
-    assert client.get("/users").json()["users"] == ["ann", "cy", "zoë/1"]
-    assert ratings("zoë/1") == [{"item": "inn", "overall": 4, "criteria": {"service": 5}}]
-    assert ratings("ann") == [{"item": "lodge", "overall": 2, "criteria": {"service": None}}]
+    assert [user for user in ("ann", "bob", "cy", "zoë/1") if ratings(user)] == ["ann", "cy", "zoë/1"]
+    assert ratings("zoë/1") == [("inn", 4, {"service": 5})]
+    assert ratings("ann") == [("lodge", 2, {"service": None})]
+    assert buried(client.live.store, "ann") == (set() if read_only else {"inn"})  # only a writer migrates
+    writer = start(mc.make_model("bias").fit(source), location)
     late = [
         {"user": user, "item": "inn", "overall": 3, "time": "2020-01-01T00:00:00Z"} for user in ("ann", "bob", "cy")
     ]
-    assert client.put("/ratings", json={"ratings": late}).json() == {"applied": 1, "superseded": 2}
+    assert writer.put("/ratings", json={"ratings": late}).json() == {"applied": 1, "superseded": 2}
+    writer.delete("/ratings?user=ann&item=lodge").raise_for_status()
+    assert (len(ratings("cy")), ratings("ann"), None in held(writer.live.store).values()) == (2, [], False)
+
+
+def test_an_erasure_spares_later_reviews_and_no_deletion_brings_the_id_back(store, location):
+    store.commit([[Entry("ann", "inn", GOOD, 1.0), Entry("ann", "lodge", GOOD, 6.0)], Forget("ann", 2.0)])
+    assert held(store) == {("ann", "lodge"): GOOD}
+    store.commit([Forget("private", 2.0), [Entry("private", "inn", None, 3.0), Entry("private", "inn", GOOD, 2.5)]])
+    assert (held(store).keys(), buried(store, "private")) == ({("ann", "lodge")}, {"", "inn"})
+    assert not store.is_local or b"private" not in Path(location).read_bytes()
+
+
+def test_a_reader_changes_nothing_and_locks_no_writer_out(store, open_store):
+    store.commit([[Entry("ann", "inn", GOOD)]])
+    reader = open_store(Schema(("wifi", "service"), (STARS, STARS, STARS)), read_only=True)
+    assert (reader.head(), held(reader)) == (1, {("ann", "inn"): GOOD})
+    assert store.commit([[Entry("bob", "inn", GOOD)]]) == open_store().commit([Forget("cy")]) == [0]
+
+
+def test_a_plain_copy_between_writes_is_whole(tmp_path):
+    with closing(Store(str(tmp_path / "store.sqlite"), SCHEMA)) as store:
+        for at in range(100):
+            store.head()
+            store.commit([[Entry("ann", str(at), GOOD)]])
+        with closing(Store(str(shutil.copy(tmp_path / "store.sqlite", tmp_path / "copy.sqlite")), SCHEMA)) as copy:
+            assert len(held(copy)) == 100
+
+
+def test_an_old_sqlite_is_refused_at_the_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 22, 0))
+    with pytest.raises(mc.MulticritError, match=r"needs 3\.24"):
+        Store(str(tmp_path / "store.sqlite"), SCHEMA)
+
+
+def test_no_statement_needs_a_newer_sqlite(tmp_path):
+    with closing(Store(str(tmp_path / "store.sqlite"), SCHEMA)) as store:
+        sent = []
+        sa.event.listen(store.database.engine, "before_cursor_execute", lambda *call: sent.append(call[2]))
+        store.commit([[Entry("ann", "inn", GOOD)], [Entry("ann", "inn", None)], Forget("ann")])
+    assert sent
+    assert not any("RETURNING" in statement for statement in sent)
 
 
 @pytest.mark.parametrize(

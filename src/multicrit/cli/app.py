@@ -9,14 +9,14 @@ lazy from importlib import metadata
 
 import typer
 
-from multicrit.cli import datasets, demo, evaluate, inspect, keep, queries, rules, scorecard, serve
+from multicrit.cli import copies, datasets, demo, evaluate, inspect, keep, queries, rules, scorecard, serve
 from multicrit.cli.common import expand_groups, notice
 from multicrit.errors import MulticritError
 
 _COMMANDS = (
     *(demo.demo, inspect.inspect, datasets.datasets),
     *(queries.recommend, queries.predict, queries.complete, queries.explain, queries.importance, queries.similar),
-    *(scorecard.scorecard, rules.rules, keep.fit, keep.update, keep.forget, serve.serve),
+    *(scorecard.scorecard, rules.rules, keep.fit, keep.update, keep.forget, copies.export, copies.backup, serve.serve),
     *(evaluate.evaluate, evaluate.tune, evaluate.paper_tables),
 )
 

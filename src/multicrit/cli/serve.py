@@ -1,20 +1,24 @@
 """The command that runs the HTTP API and the web page."""
 
+import os
+import shlex
 import sys
 import tempfile
 from contextlib import ExitStack, closing
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from multicrit.cli.common import notice
 from multicrit.cli.reading import Reading
 from multicrit.cli.source import Fitting, Source
+from multicrit.cli.stores import StoreOption, find_store, store_beside
 from multicrit.errors import MulticritError, require
-
-if TYPE_CHECKING:
-    from multicrit.models.model import Model
+lazy from multicrit.models.model import Model
+lazy from multicrit.service.guards import Access
+lazy from multicrit.service.live import LiveModel
+lazy from multicrit.service.source import WatchedSource
+lazy from multicrit.service.store import Store
 
 
 def serve(
@@ -24,14 +28,7 @@ def serve(
         str, typer.Option(help="The address to listen on. Any but loopback needs an API key.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port; 0 takes any free one.")] = 8000,
-    store: Annotated[
-        str | None,
-        typer.Option(
-            metavar="URL",
-            envvar="MULTICRIT_STORE",
-            help="Where new ratings are kept: a SQLite file or a postgresql:// URL. Default: SOURCE.sqlite.",
-        ),
-    ] = None,
+    store: StoreOption = None,
     api_key: Annotated[
         str | None,
         typer.Option(
@@ -43,55 +40,62 @@ def serve(
     allow_host: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A name that clients call the server by; may be repeated.")
     ] = None,
+    public_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where a proxy offers the server: https://example.com:8443/recs.")
+    ] = None,
     refit_every: Annotated[
         float, typer.Option(min=0, metavar="MINUTES", help="How often to refit, if ratings have changed; 0 is never.")
     ] = 60,
-    read_only: Annotated[
-        bool, typer.Option("--read-only", help="Take no changes, but follow the store if there is one.")
-    ] = False,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Take no changes, but follow the store.")] = False,
     fitting: Fitting,
     reading: Reading,
 ) -> None:
     """Serve recommendations and take new ratings over HTTP, with a web page."""
     server = require("multicrit.service.server", "serve")
-    from multicrit.service.guards import Access
-    from multicrit.service.live import LiveModel
-    from multicrit.service.store import Store
-
-    access = Access(host, api_key, tuple(allow_host or ()))
-    if source == "-" and not (store or read_only):
-        raise MulticritError("Standard input has no place beside it for new ratings. Name one with --store.")
+    access = Access(host, api_key, tuple(allow_host or ()), public_url)
     with server.listen(host, port) as listener, ExitStack() as stack:
-        model = fitting.open(source, reading)
-        if model.fitted.table.holds_reviews:
-            store = store or _store_beside(source, read_only)
-        elif store:
-            raise MulticritError("A model fitted on a cluster holds no reviews and cannot take any. Drop --store.")
-        opened = stack.enter_context(closing(Store(store, model.fitted.schema))) if store else None
-        live = LiveModel(model, opened, {}, 60 * refit_every, read_only)
+        if source == "-" and not (store or read_only):
+            raise MulticritError("Standard input has no place beside it for new ratings. Name one with --store.")
+        server.start_log()
+        files = [os.path.expanduser(path) for path in (source, fitting.items) if path]
+        watched = WatchedSource(files, lambda: fitting.open(source, reading))
+        model, location = watched.open(), find_store(store, source)
+        if not model.fitted.table.holds_reviews:
+            if location:
+                raise MulticritError("A model fitted on a cluster holds no reviews and takes none. Use --store none.")
+        elif not (location or store or source == "-"):
+            location = _awaited_store(source, read_only)
+        opened = stack.enter_context(closing(Store(location, model.fitted.schema, read_only))) if location else None
+        live = LiveModel(model, opened, 60 * refit_every, watched if all(map(os.path.isfile, files)) else None)
         mode = ", read-only" if live.read_only else ""
         kept = f" The store is {opened.name}" if opened else ""
         notice(f"Serving {model.name} at {server.url_of(listener)}{mode}.{kept}")
+        del model  # a refit replaces it
         server.run(live, access, listener)
+    _leave(live)
 
 
-def _store_beside(source: str, read_only: bool) -> str | None:
-    path = Path(f"{source}.sqlite").absolute()
-    if not path.exists():
-        if others := sorted(other.name for other in path.parent.glob("*.*.sqlite")):
-            notice(f"{source} has no store yet. To go on with the ratings in {' or '.join(others)}, use --store.")
-        if read_only:
-            return None
-    return str(path)
+def _awaited_store(source: str, read_only: bool) -> str:
+    """No store is made unasked: nothing tells a first start from a new release whose store is somewhere else."""
+    if not read_only:
+        raise MulticritError(
+            f"{source} has no store beside it. If it replaces a model that was served, name that one's store with "
+            "--store, or its ratings would be missing and its erased users back. "
+            f"To start a new store, add: --store {shlex.quote(f'{source}.sqlite')}"
+        )
+    return str(store_beside(source))
+
+
+def _leave(live: LiveModel) -> None:
+    """Python would wait for the threads of a fit that nobody needs any more."""
+    if live.left_a_fit:
+        os._exit(0)
 
 
 def serve_demo(model: Model, user: str, port: int) -> None:
     """Serve on loopback, with a store that is removed at the end, and open the page on `user`."""
     server = require("multicrit.service.server", "serve")
-    from multicrit.service.guards import Access
-    from multicrit.service.live import LiveModel
-    from multicrit.service.store import Store
-
+    server.start_log()
     access = Access()
     with (
         server.listen(access.host, port) as listener,
@@ -103,3 +107,4 @@ def serve_demo(model: Model, user: str, port: int) -> None:
         if sys.stdout.isatty():
             typer.launch(url)
         server.run(live, access, listener)
+    _leave(live)

@@ -1,15 +1,16 @@
 """From a command's SOURCE to a fitted model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import typer
 
 from multicrit.cli.common import assignments, notice
 from multicrit.cli.reading import Reading
-from multicrit.errors import MulticritError
+from multicrit.errors import MulticritError, unknown
 lazy from multicrit.data.catalogue import Items
 lazy from multicrit.data.ratings import Ratings, Reviews
+lazy from multicrit.models.item_writes import lay_under
 lazy from multicrit.models.loading import load
 lazy from multicrit.models.model import Model
 lazy from multicrit.models.registry import DEFAULT_MODEL, make_model
@@ -58,9 +59,17 @@ class Fitting:
     ] = None
     seed: Annotated[int | None, typer.Option(help="The seed of all random choices (default 0).")] = None
 
+    def make(self, default: str | None = None, like: Model | None = None) -> Model:
+        """An unfitted model. Without --model, it has the settings of `like` but for those that are given."""
+        settings = ({} if self.seed is None else {"seed": self.seed}) | assignments(self.settings, "--set")
+        if self.model or like is None:
+            return make_model(self.model or default or DEFAULT_MODEL, **settings)
+        for name in settings.keys() - like.settings.keys():
+            raise unknown(f"{like.name} setting", name, like.settings)
+        return replace(like, **settings)
+
     def fit(self, path: str, reading: Reading, default: str | None = None) -> Model:
-        settings = {"seed": self.seed or 0} | assignments(self.settings, "--set")
-        model, ratings = make_model(self.model or default or DEFAULT_MODEL, **settings), reading.read(path)
+        model, ratings = self.make(default), reading.read(path)
         return model.fit(ratings, items=items_for_fit(self.items, ratings))
 
     def open(self, source: str, reading: Reading, default: str | None = None) -> Model:
@@ -74,7 +83,9 @@ class Fitting:
         if self != Fitting(self.items):
             raise MulticritError(f"{source} is already fitted, so --model, --set and --seed do not apply to it.")
         model = load(source)
-        return model if self.items is None else model.update(items=items_for_update(self.items, model))
+        if self.items is not None:
+            lay_under(model.fitted, [items_for_update(self.items, model)])
+        return model
 
     def open_with_rows(
         self, source: str, reading: Reading, path: str | None, purpose: Purpose

@@ -20,6 +20,7 @@ from multicrit.explaining.importance import Source, importance
 from multicrit.explaining.reasons import Options
 from multicrit.explaining.scorecard import Scorecard, scorecard
 from multicrit.explaining.site import Site
+from multicrit.forks import refuse_broken_fork
 from multicrit.models import lists, updates
 from multicrit.models.fitted import Columns, Fitted, to_frame
 from multicrit.models.holdings import carry_over, copy_holdings, gather, held_ratings
@@ -62,6 +63,7 @@ class Model(Settings):
 
     @property
     def fitted(self) -> Fitted:
+        refuse_broken_fork()
         if self._fitted is None:
             raise MulticritError("This model is not fitted yet. Call fit(ratings) first.")
         return self._fitted

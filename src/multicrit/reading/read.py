@@ -9,6 +9,7 @@ from multicrit.data.ratings import Ratings, Reviews, Schema
 from multicrit.data.repeats import last_of_each_pair
 from multicrit.data.report import Report
 from multicrit.errors import MulticritError
+from multicrit.forks import refuse_broken_fork
 from multicrit.reading.assemble import assemble
 from multicrit.reading.items import read_items
 from multicrit.reading.layout import Purpose
@@ -46,6 +47,7 @@ def read_ratings(source: Any, *, like: Ratings | None = None, **options: Any) ->
 
 def read_quietly(source: Any, *, like: Ratings | None = None, **options: Any) -> Ratings:
     """`read_ratings` for a caller that shows the report itself."""
+    refuse_broken_fork()
     given = Options.of(**options)
     if like is not None:
         return _read_like(source, like.schema, given)

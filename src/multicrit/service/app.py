@@ -23,10 +23,11 @@ from multicrit.service.messages import MAX_BODY_BYTES, Problem
 from multicrit.service.metrics import Metrics, Timing
 from multicrit.service.openapi import document_columns, document_key
 from multicrit.service.query_strings import StrictRoute
+from multicrit.service.writes import StaleError
 
 _PAGE = Path(__file__).with_name("page")
 _MISTAKES_SHOWN = 5
-_STATUSES: dict[type, int] = {UnknownIdError: 404, ReadOnlyError: 409}
+_STATUSES: dict[type, int] = {UnknownIdError: 404, ReadOnlyError: 409, StaleError: 409}
 
 
 def make_app(live: LiveModel, access: Access) -> FastAPI:

@@ -1,31 +1,26 @@
 """Connections to SQLite and PostgreSQL, set up so that a commit is durable and no message shows a password."""
 
 import re
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from multicrit.errors import MulticritError
 
-_SETTINGS = {
-    "sqlite": (
-        "PRAGMA busy_timeout = 10000",
-        "PRAGMA journal_mode = WAL",
-        "PRAGMA synchronous = FULL",
-        "PRAGMA fullfsync = ON",
-        "PRAGMA secure_delete = ON",
-    ),
-    "postgresql": (
-        "SET synchronous_commit = on",
-        "SET lock_timeout = '10s'",
-        "SET idle_in_transaction_session_timeout = '10s'",  # a frozen process must not keep the others from writing
-    ),
-}
-_SET_UP_LOCK = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "SELECT pg_advisory_xact_lock(hashtext('multicrit'))"}
+_OLDEST_SQLITE = 3, 24  # the first with ON CONFLICT DO UPDATE
+_LOCK_MILLISECONDS = 10_000
+_READER_MILLISECONDS = 250
+_PRAGMAS = "journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "secure_delete = ON"
+# For one transaction only, since a pooler hands the session on. A frozen process must not keep the others from writing.
+_POSTGRESQL_SETTINGS = f"""SELECT
+    set_config('lock_timeout', '{_LOCK_MILLISECONDS}', true),
+    set_config('idle_in_transaction_session_timeout', '{_LOCK_MILLISECONDS}', true),
+    set_config('synchronous_commit',
+        CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true)"""
 _NETWORK_DEFAULTS = {
     "client_encoding": "utf8",
     "connect_timeout": "5",
@@ -40,24 +35,25 @@ class StoreError(MulticritError):
     """The database cannot be used just now."""
 
 
+class NoStoreError(StoreError):
+    """No server has made the store yet."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"There is no store at {name}. Name the one that the writing server uses with --store.")
+
+
+def open_database(location: str, read_only: bool = False) -> Database:
+    url = _parse(location)
+    return Sqlite(Path(str(url.database)), read_only) if url.get_backend_name() == "sqlite" else Postgresql(url)
+
+
 class Database:
-    """`name` says where it is, without any secret."""
+    """`name` says where it is, without any secret. `is_settled` is false while `settle` has work left."""
 
-    def __init__(self, location: str) -> None:
-        url = _parse(location)
-        self.kind = url.get_backend_name()
-        if self.kind == "sqlite":
-            self.name = str(url.database)
-            _create_private(Path(self.name))
-        else:
-            self.name = url.set(drivername=self.kind, query={}).render_as_string(hide_password=True)
-        self.engine = sa.create_engine(url, hide_parameters=True, pool_pre_ping=self.kind != "sqlite")
-        sa.event.listen(self.engine, "connect", self._configure)
-
-    def _configure(self, connection: Any, _: Any) -> None:
-        for statement in _SETTINGS[self.kind]:
-            connection.execute(statement)
-        connection.commit()
+    name: str
+    engine: sa.Engine
+    set_up_lock: str
+    is_settled = True
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -69,29 +65,114 @@ class Database:
             raise StoreError(f"Cannot use the store {self.name}: {cause}.") from None
 
     @contextmanager
-    def transaction(self) -> Iterator[sa.Connection]:
+    def reading(self) -> Iterator[sa.Connection]:
+        with self.reporting(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
         with self.reporting(), self.engine.begin() as connection:
             yield connection
+        self.settle()
 
     @contextmanager
     def setting_up(self) -> Iterator[sa.Connection]:
         """A transaction that servers which start together enter one at a time, even before any table exists."""
-        with self.transaction() as connection:
-            connection.exec_driver_sql(_SET_UP_LOCK[self.kind])
+        with self.writing() as connection:
+            connection.exec_driver_sql(self.set_up_lock)
             yield connection
 
     def upsert(self, table: sa.Table) -> sa.Insert:
         """An INSERT that replaces the row with the same key."""
-        insert = sqlite.insert(table) if self.kind == "sqlite" else postgresql.insert(table)
+        insert = sqlite.insert(table) if isinstance(self, Sqlite) else postgresql.insert(table)
         values = {column.name: column for column in insert.excluded if column.name not in table.primary_key.columns}
         return insert.on_conflict_do_update(index_elements=table.primary_key.columns, set_=values)
 
-    def scrub(self) -> None:
-        """Empty SQLite's log, which still holds the rows that were just deleted."""
-        if self.kind == "sqlite":
-            with self.transaction() as connection:
-                if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                    raise StoreError(f"Cannot empty the log of the store {self.name} while another program reads it.")
+    def settle(self) -> None:
+        """Finish what a commit leaves undone."""
+
+
+class Postgresql(Database):
+    """It leaves nothing in a session, neither a setting nor a prepared statement, so a pooler may stand in front."""
+
+    set_up_lock = "SELECT pg_advisory_xact_lock(hashtext('multicrit'))"
+
+    def __init__(self, url: sa.URL) -> None:
+        self.name = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
+        self.engine = sa.create_engine(
+            url,
+            hide_parameters=True,
+            pool_pre_ping=True,
+            isolation_level="READ COMMITTED",  # a writer must see what the one that it waited for has written
+            connect_args={"prepare_threshold": None},
+        )
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        with super().writing() as connection:
+            connection.exec_driver_sql(_POSTGRESQL_SETTINGS)
+            yield connection
+
+
+class Sqlite(Database):
+    """One file, which is whole between writes."""
+
+    set_up_lock = "BEGIN IMMEDIATE"
+
+    def __init__(self, path: Path, read_only: bool) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise MulticritError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and a store needs 3.24 or later. "
+                "Upgrade it, or give --store a postgresql:// URL."
+            )
+        self.name, self._path, self._read_only = str(path), path, read_only
+        self._inode: int | None = None
+        if not read_only:
+            _create_private(path)
+        self.engine = sa.create_engine("sqlite://", creator=self._connect, poolclass=sa.QueuePool, hide_parameters=True)
+
+    def _connect(self) -> sqlite3.Connection:
+        uri = f"{self._path.as_uri()}?mode={'ro' if self._read_only else 'rw'}"
+        connection = sqlite3.connect(uri, timeout=_LOCK_MILLISECONDS / 1000, uri=True, check_same_thread=False)
+        try:
+            for pragma in () if self._read_only else _PRAGMAS:
+                connection.execute(f"PRAGMA {pragma}")
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """SQLite goes on with a file that has been moved or removed, where no restart would find what it wrote."""
+        self._check_place()
+        with super().reporting():
+            yield
+        self._check_place()
+
+    def _check_place(self) -> None:
+        try:
+            inode = self._path.stat().st_ino
+        except OSError:
+            inode = None
+        if (first := self._inode or inode) is None:
+            raise NoStoreError(self.name)
+        if inode != first:
+            raise StoreError(f"The store {self.name} has been moved or replaced. Put it back, or restart the server.")
+        self._inode = inode
+
+    def settle(self) -> None:
+        """Move the log into the file and empty it: a copy of the file needs its rows, and it holds the erased ones.
+
+        That cannot be done while another program is in the middle of reading. Only the first write waits for it.
+        """
+        patience, self.is_settled = _READER_MILLISECONDS * self.is_settled, False
+        with suppress(StoreError), self.reading() as connection:  # the commit is durable all the same
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {patience}")
+            try:
+                self.is_settled = not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {_LOCK_MILLISECONDS}")
 
 
 def _parse(location: str) -> sa.URL:

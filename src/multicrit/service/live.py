@@ -9,20 +9,22 @@ import asyncio
 import logging
 import threading
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any, cast
 
 from multicrit.errors import MulticritError
+from multicrit.models.holdings import ends_in_words, rating_ends
 from multicrit.models.model import Model
 from multicrit.service.answers import Answers, Question
 from multicrit.service.batching import Batcher
-from multicrit.service.database import StoreError
+from multicrit.service.database import NoStoreError, StoreError
 from multicrit.service.replica import Replica
-from multicrit.service.store import Store, Write
+from multicrit.service.source import WatchedSource
+from multicrit.service.store import Store
+from multicrit.service.writes import Known, Write
 
-T = TypeVar("T")
 log = logging.getLogger("multicrit.service")
 
 _POLL_SECONDS = 1.0
@@ -35,39 +37,50 @@ class ReadOnlyError(MulticritError):
 
 
 class LiveModel:
-    """While `in_step` is false, it answers from what it last knew of the store."""
+    """While `in_step` is false, it answers from what it last knew of the store. `can_write` is false from a failed
+    commit until the store takes one again."""
 
     def __init__(
-        self,
-        model: Model,
-        store: Store | None,
-        titles: dict[str, str] | None = None,
-        refit_seconds: float = 0,
-        read_only: bool = False,
+        self, model: Model, store: Store | None, refit_seconds: float = 0, source: WatchedSource | None = None
     ) -> None:
-        self.replica, self.store, self.schema = Replica(model), store, model.fitted.schema
-        self.read_only = read_only or store is None
-        self.in_step = True
+        self.store, self.schema = store, model.fitted.schema
+        self.read_only = store is None or store.read_only
+        self.in_step = self.can_write = True
+        self.left_a_fit = False
         self.refits: Counter[str] = Counter(done=0, failed=0)
-        self._answers, self._refit_seconds = Answers(model, titles or {}), refit_seconds
+        self._refit_seconds, self._source = refit_seconds, source
         self._model_threads, self._read_thread, self._write_thread = map(ThreadPoolExecutor, (_LANES, 1, 1))
         self._questions, self._writes = Batcher(self._answer, _LANES), Batcher(self._commit)
         self._turn = asyncio.Lock()  # held to start a batch of questions, and while the replica is moved on or replaced
         self._answering: set[asyncio.Future[Any]] = set()
-        self._refit: asyncio.Task[None] | None = None
-        if store:
-            self.replica.apply(store.changes(0), store)
-        self.replica.warm_up(writable=store is not None)
+        self._renewal: asyncio.Task[None] | None = None
+        self.replica = self._started(model)
+        self._answers = Answers(self.replica.model, {})
+
+    def _started(self, model: Model) -> Replica:
+        """A model that has taken in the store, and is as good as one that was served and refitted all along."""
+        replica = Replica(model)
+        try:
+            if self.store and replica.join(self.store):
+                log.info("Fitting again, since the store has changed much since SOURCE was fitted.")
+                replica = replica.refitting()()
+        except NoStoreError as error:
+            log.warning("%s This server is not ready until it exists. To serve without one, use --store none.", error)
+            self.in_step = False
+        replica.warm_up(writable=self.store is not None)
+        return replica
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(self._poll(self.store))] if self.store else []
-        if self.store and self._refit_seconds:
-            tasks.append(asyncio.create_task(self._refit_regularly(self.store)))
+        chores = [self._poll(self.store), self._tend(self.store)] if self.store else []
+        chores += [self._refit_regularly()] if self.store and self._refit_seconds else []
+        chores += [self._watch(self._source)] if self._source else []
+        tasks = list(map(asyncio.create_task, chores))
         try:
             yield
         finally:
-            for task in filter(None, [*tasks, self._refit]):
+            self.left_a_fit = self.refitting
+            for task in filter(None, [*tasks, self._renewal]):
                 task.cancel()
             for thread in (self._model_threads, self._read_thread, self._write_thread):
                 thread.shutdown(wait=False, cancel_futures=True)
@@ -97,12 +110,18 @@ class LiveModel:
             raise ReadOnlyError("This server is read-only: it takes no changes. Send them to one without --read-only.")
         return self.store
 
-    async def _commit(self, writes: list[Write]) -> list[int]:
+    async def _commit(self, writes: list[Write]) -> list[int | MulticritError]:
         store = self._writable()
-        superseded = await _on(self._write_thread, store.commit, writes)
+        async with self._turn:
+            known = Known.of(self.replica.model.fitted, writes)
+        try:
+            results = await _on(self._write_thread, store.commit, writes, known)
+        except StoreError:
+            self.can_write = False
+            raise
         async with self._turn:
             await self._catch_up(store)
-        return superseded
+        return results
 
     async def _catch_up(self, store: Store) -> None:
         try:
@@ -133,7 +152,7 @@ class LiveModel:
         changes = await _on(self._read_thread, store.changes, since)
         if self._answering:
             await asyncio.wait(self._answering)
-        await _on(self._model_threads, replica.apply, changes, store)
+        await _on(self._model_threads, replica.apply, changes)
 
     async def _poll(self, store: Store) -> None:
         """Keep an idle process up to date, and notice when the store goes or comes back."""
@@ -145,41 +164,73 @@ class LiveModel:
                 async with self._turn:
                     await self._catch_up(store)
 
+    async def _tend(self, store: Store) -> None:
+        """Notice when the store takes writes again, and finish what another program's reading has held up."""
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            with suppress(StoreError):
+                if not self.can_write:
+                    await _on(self._write_thread, store.probe)
+                    self.can_write = True
+                elif not store.database.is_settled:
+                    await _on(self._write_thread, store.database.settle)
+
     @property
     def refitting(self) -> bool:
-        return self._refit is not None and not self._refit.done()
+        return self._renewal is not None and not self._renewal.done()
 
     def start_refit(self) -> None:
         """Refit in the background, unless that is already under way."""
-        self._start_refit(self._writable())
+        self._writable()
+        self._renew(self._refitted, "a refitted model")
 
-    def _start_refit(self, store: Store) -> None:
+    def _renew(self, make: Callable[[], Awaitable[Replica]], what: str) -> None:
         if not self.refitting:
-            self._refit = asyncio.create_task(self._refit_and_swap(store))
+            self._renewal = asyncio.create_task(self._swap_in(make, what))
 
-    async def _refit_and_swap(self, store: Store) -> None:
+    async def _refitted(self) -> Replica:
+        async with self._turn:
+            await self._catch_up(cast(Store, self.store))
+            fit = await _on(self._model_threads, self.replica.refitting)
+        return await _on_daemon_thread(fit)
+
+    def _reopened(self, source: WatchedSource) -> Replica:
+        model = source.open()
+        own, new = (list(rating_ends(schema).items()) for schema in (self.schema, model.fitted.schema))
+        if own != new:
+            raise MulticritError(f"It rates {ends_in_words(dict(new))}. Restart the server to serve other columns.")
+        return self._started(model)
+
+    async def _swap_in(self, make: Callable[[], Awaitable[Replica]], what: str) -> None:
         try:
+            fresh = await make()
+            if store := self.store:
+                # Most of what was written meanwhile goes in before the questions are held up for the rest.
+                await _on_daemon_thread(lambda: fresh.apply(store.changes(fresh.sequence)))
             async with self._turn:
-                await self._catch_up(store)
-                fit = await _on(self._model_threads, self.replica.refitting)
-            fresh = await _on_daemon_thread(fit)
-            # Most of what was written during the fit goes in before the questions are held up for the rest.
-            await _on_daemon_thread(lambda: fresh.apply(store.changes(fresh.sequence), store))
-            async with self._turn:
-                await self._follow(fresh, store, fresh.sequence)
-                self.replica, self._answers = fresh, Answers(fresh.model, self._answers.titles)
+                if store:
+                    await self._follow(fresh, store, fresh.sequence)
+                self.replica, self._answers, self.schema = fresh, Answers(fresh.model, {}), fresh.model.fitted.schema
         except Exception as error:
             self.refits["failed"] += 1
-            log.error("The refit failed, so the model stays. %s", error, exc_info=not isinstance(error, MulticritError))
+            log.error("Could not swap in %s. %s", what, error, exc_info=not isinstance(error, MulticritError))
+            if self._source and isinstance(error, StoreError):
+                self._source.mark_unopened()
         else:
             self.refits["done"] += 1
-            log.info("Swapped in a refitted model.")
+            log.info("Swapped in %s.", what)
 
-    async def _refit_regularly(self, store: Store) -> None:
+    async def _refit_regularly(self) -> None:
         while True:
             await asyncio.sleep(self._refit_seconds)
             if self.replica.sequence != self.replica.fitted_at:
-                self._start_refit(store)
+                self._renew(self._refitted, "a refitted model")
+
+    async def _watch(self, source: WatchedSource) -> None:
+        while True:
+            await asyncio.sleep(_POLL_SECONDS / 2)
+            if source.has_changed() and self.in_step:
+                self._renew(lambda: _on_daemon_thread(lambda: self._reopened(source)), "the new SOURCE")
 
 
 def _on[T](thread: ThreadPoolExecutor, work: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:

@@ -7,13 +7,35 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from multicrit.data.ids import Ids
-from multicrit.data.ratings import Ratings, Reviews, Schema
+from multicrit.data.ratings import Reviews, Schema
 from multicrit.models import updates
+from multicrit.models.fitted import Fitted
+from multicrit.models.holdings import copy_holdings
+from multicrit.models.item_writes import apply_fields
+from multicrit.models.ledger import EVERY_ITEM, NEVER, is_erased
 from multicrit.models.model import Model
 from multicrit.reading.read import read_reviews
 from multicrit.service.answers import Answers
-from multicrit.service.store import Changes, Entry, Store
+from multicrit.service.store import Changes, Store
+from multicrit.service.writes import Entry, Forget
+
+_FOLDED_SHARE = 0.01  # of the reviews; beyond it, a model that has only folded them in is worse than a refitted one
+
+
+def take_in(fitted: Fitted, changes: Changes) -> None:
+    """Apply a store's changes by the rule of times. After a failure, taking them in again is harmless."""
+    updates.apply_tombstones(fitted, changes.tombstones)
+    _put(fitted, changes.entries)
+    apply_fields(fitted, changes.fields)
+
+
+def _put(fitted: Fitted, entries: Sequence[Entry]) -> None:
+    columns = set(fitted.schema.columns)
+    reviews: list[Entry] = []
+    deletions: list[Entry] = []
+    for entry in entries:  # a server with more criteria may have stored a review of which nothing is left here
+        (deletions if columns.isdisjoint(entry.ratings or ()) else reviews).append(entry)
+    updates.apply_reviews(fitted, as_reviews(reviews, fitted.schema), as_reviews(deletions, fitted.schema))
 
 
 class Replica:
@@ -22,31 +44,28 @@ class Replica:
     def __init__(self, model: Model, sequence: int = 0) -> None:
         self.model = model
         self.sequence = self.fitted_at = sequence
-        self._digests = np.zeros(0, np.int64)
         model.fitted.library = "polars"
 
-    def apply(self, changes: Changes, store: Store) -> None:
-        """Take in the changes. After a failure, taking them in again is harmless."""
-        fitted = self.model.fitted
-        if changes.forgotten:
-            unseen = fitted.users.labels[len(self._digests) :]
-            self._digests = np.r_[self._digests, np.fromiter(map(store.digest, unseen), np.int64)]
-            self.model.forget(fitted.users.labels.filter(np.isin(self._digests, changes.forgotten)))
-        self._put(changes.entries)
+    def apply(self, changes: Changes) -> None:
+        take_in(self.model.fitted, changes)
         self.sequence = changes.sequence
 
-    def _put(self, entries: Sequence[Entry]) -> None:
-        fitted = self.model.fitted
-        columns = set(fitted.schema.columns)
-        reviews: list[Entry] = []
-        deletions: list[Entry] = []
-        for entry in entries:  # a server with more criteria may have stored a review of which nothing is left here
-            (deletions if columns.isdisjoint(entry.ratings or ()) else reviews).append(entry)
-        updates.apply_reviews(fitted, as_reviews(reviews, fitted.schema), as_reviews(deletions, fitted.schema))
+    def join(self, store: Store) -> bool:
+        """Take in the whole store. Returns whether that has changed so much that the model needs a refit."""
+        fitted, changes = self.model.fitted, store.changes(0)
+        self.apply(changes)
+        # A user may have been erased from the model file by a program that did not know of the store.
+        erased = {one.user: fitted.ledger.removals(one.user).get(EVERY_ITEM, NEVER) for one in changes.entries}
+        leftovers = {one.user for one in changes.entries if is_erased(one.time, erased[one.user])}
+        if leftovers and not store.read_only:
+            store.commit([Forget(user, erased[user]) for user in leftovers])
+        return bool(changes.entries) and fitted.ledger.folded > _FOLDED_SHARE * int(fitted.table.user_count.sum()) > 0
 
     def warm_up(self, writable: bool) -> None:
         """Load or compile the kernels now, so that no request waits for them. Updates are tried on a copy."""
         fitted = self.model.fitted
+        if not fitted.table.user_count.any():
+            return
         user = fitted.users.labels[int(fitted.table.user_count.argmax())]
         item = fitted.items.labels[int(fitted.table.item_count.argmax())]
         reviews = [Entry(user, item, {"overall": fitted.schema.scales[0].low})]
@@ -55,33 +74,25 @@ class Replica:
         answers.explanation(user, item, None)
         if writable:
             answers.lists([user], {}, as_reviews(reviews, fitted.schema))
-            spare = Replica(copy.deepcopy(self.model))
-            spare._put(reviews)
-            spare._put([Entry(user, item, None)])
+            spare = copy.deepcopy(fitted)
+            _put(spare, reviews)
+            _put(spare, [Entry(user, item, None)])
 
     def refitting(self) -> Callable[[], Replica]:
         """Copy the reviews as they are now. The function returned fits on the copy, and may run on any thread."""
-        fitted, sequence = self.model.fitted, self.sequence
-        model = copy.copy(self.model)
-        user, item, values = fitted.table.reviews()
-        labels = fitted.users.labels, fitted.items.labels
-
-        def fit() -> Replica:
-            # Codes in text order, as from a file, give every process the same model whatever order it saw ids in.
-            (users, user_code), (items, item_code) = map(Ids.factorize, labels)
-            ratings = Ratings(fitted.schema, users, items, user_code[user], item_code[item], values)
-            return Replica(model.fit(ratings.take(np.arange(len(user)))), sequence)
-
-        return fit
+        model, holdings, sequence = copy.copy(self.model), copy_holdings(self.model.fitted), self.sequence
+        return lambda: Replica(model.fit_holdings(holdings()), sequence)
 
 
 def as_reviews(entries: Sequence[Entry], schema: Schema) -> Reviews | None:
     """Entries as the model takes them, or None if there are none."""
     if not entries:
         return None
-    users, items, ratings, _ = zip(*entries, strict=True)
+    users, items, ratings, times, *_ = zip(*entries, strict=True)
     values = np.array([_row(one or {}, schema) for one in ratings], np.float32)
-    reviews = Reviews(pl.Series(users, dtype=pl.String), pl.Series(items, dtype=pl.String), values)
+    reviews = Reviews(
+        pl.Series(users, dtype=pl.String), pl.Series(items, dtype=pl.String), values, np.array(times, float)
+    )
     return read_reviews(reviews, schema, "update")  # fills in an overall rating that is the criteria's mean
 
 
@@ -91,5 +102,6 @@ def as_history(entries: Sequence[Entry], schema: Schema) -> Reviews | None:
     return reviews and replace(reviews, user=None)
 
 
-def _row(ratings: Mapping[str, float], schema: Schema) -> list[float]:
-    return [scale.mirror(ratings.get(name, np.nan)) for name, scale in zip(schema.columns, schema.scales, strict=True)]
+def _row(ratings: Mapping[str, float | None], schema: Schema) -> list[float]:
+    given = zip(map(ratings.get, schema.columns), schema.scales, strict=True)
+    return [np.nan if value is None else scale.mirror(value) for value, scale in given]

@@ -12,7 +12,7 @@ from multicrit.service.answers import ListQuestion, Question
 from multicrit.service.live import LiveModel
 from multicrit.service.messages import Id, Length
 from multicrit.service.replica import as_history
-from multicrit.service.store import Entry
+from multicrit.service.writes import Entry
 
 
 async def _reply(live: LiveModel, question: Question) -> Response:

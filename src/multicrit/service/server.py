@@ -48,10 +48,13 @@ def make_server(live: LiveModel, access: Access) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def run(live: LiveModel, access: Access, listener: socket.socket) -> None:
-    """Serve until SIGINT or SIGTERM, finish the requests under way, and return."""
+def start_log() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("multicrit").setLevel(logging.INFO)
+
+
+def run(live: LiveModel, access: Access, listener: socket.socket) -> None:
+    """Serve until SIGINT or SIGTERM, finish the requests under way, and return."""
     server = make_server(live, access)
     gc.freeze()  # or each full collection walks every object of Numba and SQLAlchemy, while requests wait
     # Uvicorn raises the signal again when it has stopped; by default SIGTERM would then skip the caller's clean-up.

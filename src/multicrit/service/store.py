@@ -1,245 +1,284 @@
-"""What has changed since the model's source was made: the latest word on each review, and who is forgotten.
+"""What has been written through the service: the latest word on each review and item, and who is forgotten.
 
 Every transaction first takes the next number from the header's one row, and so holds that row's lock until it commits.
 Numbers therefore become visible in order, which those of a database sequence do not, and a process that has read up to
 some number has missed nothing below it.
 """
 
-import hashlib
 import json
-import math
-import secrets
-import time
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from multicrit.data.ratings import Schema
 from multicrit.errors import MulticritError
-from multicrit.service.database import Database, StoreError
-
-SCHEMA_VERSION = 1
-
-_NEVER = -math.inf
-_TABLES = sa.MetaData()
-_HEADER = sa.Table(
-    "multicrit_store",
-    _TABLES,
-    sa.Column("version", sa.Integer, primary_key=True, autoincrement=False),
-    sa.Column("scales", sa.Text, nullable=False),
-    sa.Column("salt", sa.Text, nullable=False),
-    sa.Column("sequence", sa.BigInteger, nullable=False),
+from multicrit.models.holdings import Ends, ends_in_words, misreads, rating_ends
+from multicrit.models.ledger import (
+    EVERY_FIELD,
+    EVERY_ITEM,
+    NEVER,
+    ItemField,
+    Tombstone,
+    digest,
+    is_erased,
+    time_after,
+    time_now,
+    winning_time,
 )
-_REVIEWS = sa.Table(
-    "multicrit_reviews",
-    _TABLES,
-    sa.Column("user_id", sa.Text, primary_key=True),
-    sa.Column("item_id", sa.Text, primary_key=True),
-    sa.Column("ratings", sa.Text),  # a JSON object by column, or NULL for a deleted review
-    sa.Column("time", sa.Double, nullable=False),
-    sa.Column("sequence", sa.BigInteger, nullable=False, index=True),
-)
-_FORGOTTEN = sa.Table(
-    "multicrit_forgotten",
-    _TABLES,
-    sa.Column("digest", sa.BigInteger, primary_key=True, autoincrement=False),
-    sa.Column("time", sa.Double, nullable=False),
-    sa.Column("sequence", sa.BigInteger, nullable=False, index=True),
-)
+from multicrit.service import tables
+from multicrit.service.database import NoStoreError, Sqlite, StoreError, open_database
+from multicrit.service.tables import DELETED, FORGOTTEN, HEADER, ITEMS, REVIEWS, SCHEMA_VERSION
+from multicrit.service.writes import Entry, Forget, ItemWrite, Known, Word, Write
 
+_PROBE_BYTES = 1 << 18
 _HEAD = "SELECT sequence FROM multicrit_store"
-# One statement, so that both tables are seen at one moment.
-_SINCE: sa.Executable = sa.union_all(
-    sa.select(*_REVIEWS.c["sequence", "user_id", "item_id", "ratings"], sa.null().label("digest")).where(
-        _REVIEWS.c.sequence > sa.bindparam("since")
-    ),
-    sa.select(_FORGOTTEN.c.sequence, sa.null(), sa.null(), sa.null(), _FORGOTTEN.c.digest).where(
-        _FORGOTTEN.c.sequence > sa.bindparam("since")
+_HEADER = sa.select(HEADER)
+_TAKE_NUMBER = sa.update(HEADER).values(sequence=HEADER.c.sequence + 1)
+_TOMBSTONES: sa.Executable = sa.union_all(
+    sa.select(*DELETED.c["digest", "item_id", "time"]).where(DELETED.c.digest.in_(sa.bindparam("digests"))),
+    sa.select(FORGOTTEN.c.digest, sa.literal(EVERY_ITEM), FORGOTTEN.c.time).where(
+        FORGOTTEN.c.digest.in_(sa.bindparam("digests"))
     ),
 )
-_TIMES_FORGOTTEN = sa.select(*_FORGOTTEN.c["digest", "time"]).where(_FORGOTTEN.c.digest.in_(sa.bindparam("digests")))
-_TIMES_WRITTEN = sa.select(*_REVIEWS.c["user_id", "item_id", "time"]).where(
-    _REVIEWS.c.user_id.in_(sa.bindparam("users")),  # SQLite would scan the table for the pairs alone
-    sa.tuple_(_REVIEWS.c.user_id, _REVIEWS.c.item_id).in_(sa.bindparam("pairs")),
+_STORED = sa.select(*REVIEWS.c["user_id", "item_id", "ratings", "time"]).where(
+    REVIEWS.c.user_id.in_(sa.bindparam("users")),  # SQLite would scan the table for the pairs alone
+    sa.tuple_(REVIEWS.c.user_id, REVIEWS.c.item_id).in_(sa.bindparam("pairs")),
 )
+_REMOVE = {
+    table: sa.delete(table).where(*(column == sa.bindparam(column.name) for column in table.primary_key))
+    for table in (REVIEWS, DELETED)
+}
 
 
-class Entry(NamedTuple):
-    """A review, or its deletion if `ratings` is None. With a `time`, it gives way to anything later."""
+def _rows_since(sources: Sequence[sa.Table]) -> sa.Executable:
+    """One statement, so that all tables are seen at one moment."""
+    columns = {column.name: column.type for table in sources for column in table.c}
+    return sa.union_all(
+        *(
+            sa.select(
+                sa.literal(table.name).label("source"),
+                *(table.c.get(name, sa.cast(sa.null(), kind)).label(name) for name, kind in columns.items()),
+            ).where(table.c.sequence > sa.bindparam("since"))
+            for table in sources
+        )
+    )
 
-    user: str
-    item: str
-    ratings: dict[str, float] | None
-    time: float | None = None
 
-
-class Forget(NamedTuple):
-    user: str
-    time: float | None = None
-
-
-Write = Sequence[Entry] | Forget
+_SINCE = {version: _rows_since(sources) for version, sources in tables.BY_VERSION.items()}
 
 
 class Changes(NamedTuple):
-    """Forgetting erases a user's entries, so those that remain came later: forget first, and then apply them."""
+    """What was committed after some number, up to `sequence`."""
 
     sequence: int
-    forgotten: list[int]  # digests
+    tombstones: list[Tombstone]
     entries: list[Entry]
+    fields: list[ItemField]
 
 
 class Store:
-    """Only one thread may call `head`; any may call the rest."""
+    """Only one thread may call `head`, and one `commit`. With `read_only` it needs no right but SELECT, reads any
+    version as it is, and may be opened before it exists. Without a `schema` it is only to be copied."""
 
-    def __init__(self, location: str, schema: Schema) -> None:
-        self._database = Database(location)
-        self.name, self.is_local = self._database.name, self._database.kind == "sqlite"
-        self._scales = _describe(schema)
+    def __init__(self, location: str, schema: Schema | None, read_only: bool = False) -> None:
+        self.database, self.read_only = open_database(location, read_only), read_only
+        self.name, self.is_local = self.database.name, isinstance(self.database, Sqlite)
+        self._ends = rating_ends(schema) if schema else {}
         self._watcher: sa.Connection | None = None
-        self._put_review, self._put_forgotten = map(self._database.upsert, (_REVIEWS, _FORGOTTEN))
-        self._take_number = (
-            sa.update(_HEADER)
-            .where(_HEADER.c.version == SCHEMA_VERSION, _HEADER.c.scales == self._scales)
-            .values(sequence=_HEADER.c.sequence + 1)
-            .returning(_HEADER.c.sequence)
-        )
+        self._put = {table: self.database.upsert(table) for table in tables.BY_VERSION[SCHEMA_VERSION]}
         try:
-            with self._database.setting_up() as connection:
-                self._salt = self._open(connection)
+            with suppress(NoStoreError), self.database.reading() as connection:
+                self._check_columns(self._header(connection, opening=True))
+            if not read_only:
+                with self.database.setting_up() as connection:
+                    tables.set_up(connection)
         except MulticritError:
             self.close()
             raise
 
-    def _open(self, connection: sa.Connection) -> bytes:
-        if not sa.inspect(connection).has_table(_HEADER.name):
-            _TABLES.create_all(connection)
-            first = {"version": SCHEMA_VERSION, "scales": self._scales, "salt": secrets.token_hex(16), "sequence": 0}
-            connection.execute(_HEADER.insert(), first)
-        version = connection.scalar(sa.select(_HEADER.c.version))
-        if version != SCHEMA_VERSION:
-            raise MulticritError(
-                f"The store {self.name} has schema version {version}, and this multicrit reads {SCHEMA_VERSION}. "
-                "Upgrade multicrit to open it."
+    def _header(self, connection: sa.Connection, opening: bool = False) -> Any:
+        if opening and not sa.inspect(connection).has_table(HEADER.name):
+            raise NoStoreError(self.name)
+        header = connection.execute(_HEADER).one()
+        if header.version not in tables.BY_VERSION:
+            raise StoreError(
+                f"The store {self.name} has schema version {header.version}, and this multicrit reads up to "
+                f"{SCHEMA_VERSION}. Upgrade multicrit to open it."
             )
-        connection.execute(sa.update(_HEADER).values(sequence=_HEADER.c.sequence))  # waits for, and holds off, writers
-        header = connection.execute(sa.select(_HEADER)).one()
-        stored, own = json.loads(header.scales), json.loads(self._scales)
-        # A criterion may be added, since the stored reviews then just leave it blank.
-        if header.sequence and any(own.get(name) != ends for name, ends in stored.items()):
-            raise MulticritError(
-                f"The store {self.name} holds ratings of {_in_words(stored)}, but this model has {_in_words(own)}. "
-                "Fit with matching --criteria and --scale, or name another store with --store."
+        return header
+
+    def _check_columns(self, header: Any, running: bool = False) -> Ends:
+        """A `running` server goes on when another adds a criterion, so that they can be replaced one by one."""
+        stored = json.loads(header.scales) if header.sequence else {}
+        if self._ends and misreads(self._ends, stored) and (not running or misreads(stored, self._ends)):
+            raise StoreError(
+                f"The store {self.name} holds ratings of {ends_in_words(stored)}, but this model has "
+                f"{ends_in_words(self._ends)}. Fit with matching --criteria and --scale, or name another --store."
             )
-        connection.execute(sa.update(_HEADER).values(scales=self._scales))
-        return bytes.fromhex(header.salt)
+        return stored
 
-    def digest(self, user: str) -> int:
-        """What stands for a forgotten user, so that the source's copy can be found although the id is not kept."""
-        return int.from_bytes(hashlib.blake2b(user.encode(), digest_size=8, salt=self._salt).digest(), signed=True)
+    def commit(self, writes: Sequence[Write], known: Known = Known()) -> list[int | MulticritError]:  # noqa: B008
+        """Make these writes durable, all or none. For each: how many of its changes gave way, or why it is refused."""
+        with self.database.writing() as connection:
+            connection.execute(_TAKE_NUMBER)
+            header = self._header(connection)
+            stored = self._check_columns(header, running=True)
+            commit = _Commit(connection, self._put, header.salt, header.sequence, known)
+            results = [commit.write(write) for write in writes]
+            if commit.has_ratings and self._ends.keys() - stored.keys():
+                connection.execute(sa.update(HEADER).values(scales=json.dumps(self._ends | stored, sort_keys=True)))
+        return results
 
-    def commit(self, writes: Sequence[Write]) -> list[int]:
-        """Make these writes durable, all or none. Returns how many changes of each gave way to later ones."""
-        with self._database.transaction() as connection:
-            sequence = connection.scalar(self._take_number)
-            if sequence is None:
-                raise StoreError(f"Another server has changed the columns or the version of the store {self.name}.")
-            superseded = [
-                self._forget(connection, write, sequence)
-                if isinstance(write, Forget)
-                else self._put(connection, write, sequence)
-                for write in writes
-            ]
-        if any(isinstance(write, Forget) for write in writes):
-            self._database.scrub()
-        return superseded
-
-    def _put(self, connection: sa.Connection, entries: Sequence[Entry], sequence: int) -> int:
-        forgotten = self._times_forgotten(connection, {entry.user for entry in entries})
-        latest = _times_written(connection, entries)
-        rows, superseded = {}, 0
-        for user, item, ratings, when in entries:
-            written, erased = latest.get((user, item), _NEVER), forgotten[user]
-            if when is None:
-                if ratings is None and written == _NEVER and erased != _NEVER:
-                    continue  # there is nothing to delete, and a record of it would bring the erased id back
-                when = _now_after(written, erased)
-            elif when < written or when <= erased:
-                superseded += 1
-                continue
-            latest[user, item] = when
-            rows[user, item] = {
-                "user_id": user,
-                "item_id": item,
-                "ratings": ratings and json.dumps(ratings),
-                "time": when,
-                "sequence": sequence,
-            }
-        if rows:
-            connection.execute(self._put_review, list(rows.values()))
-        return superseded
-
-    def _forget(self, connection: sa.Connection, forget: Forget, sequence: int) -> int:
-        user, when = forget
-        erased = self._times_forgotten(connection, [user])[user]
-        if when is not None and when <= erased:
-            return 1
-        deleted = connection.scalars(sa.delete(_REVIEWS).where(_REVIEWS.c.user_id == user).returning(_REVIEWS.c.time))
-        # No earlier than any erased review, so that a retry of one of them stays out.
-        when = max([_now_after(erased) if when is None else when, *deleted])
-        connection.execute(self._put_forgotten, {"digest": self.digest(user), "time": when, "sequence": sequence})
-        return 0
-
-    def _times_forgotten(self, connection: sa.Connection, users: Iterable[str]) -> dict[str, float]:
-        digests = {user: self.digest(user) for user in users}
-        rows = connection.execute(_TIMES_FORGOTTEN, {"digests": list(digests.values())})
-        found = {row.digest: row.time for row in rows}
-        return {user: found.get(digest, _NEVER) for user, digest in digests.items()}
+    def probe(self) -> None:
+        """Raise unless a large write can be made. No follower reads a row with the number 0."""
+        row = {"item_id": "", "name": "", "value": "0" * _PROBE_BYTES, "time": 0, "sequence": 0}
+        with self.database.writing() as connection:
+            connection.execute(sa.update(HEADER).values(sequence=HEADER.c.sequence))
+            self._check_columns(self._header(connection), running=True)
+            connection.execute(self._put[ITEMS], row)
+        with self.database.writing() as connection:
+            connection.execute(sa.delete(ITEMS).where(ITEMS.c.sequence == 0))
 
     def head(self) -> int:
         """The number of the latest commit. It is asked before every answer, so it has a connection of its own."""
-        with self._database.reporting():
+        with self.database.reporting():
             if self._watcher:
                 with suppress(sa.exc.DBAPIError):  # the database may have restarted since
                     return self._watcher.exec_driver_sql(_HEAD).scalar_one()
                 self._watcher.close()
                 self._watcher = None
-            self._watcher = self._database.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+            self._watcher = self.database.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
             return self._watcher.exec_driver_sql(_HEAD).scalar_one()
+
+    def _rows(self, since: int) -> tuple[Any, Sequence[Any]]:
+        with self.database.reading() as connection:
+            header = self._header(connection, opening=not since)
+            self._check_columns(header, running=True)
+            return header, connection.execute(_SINCE[header.version], {"since": since}).all()
 
     def changes(self, since: int) -> Changes:
         """Everything that was committed after the number `since`."""
-        with self._database.transaction() as connection:
-            rows = connection.execute(_SINCE, {"since": since}).all()
-        return Changes(
-            max((row[0] for row in rows), default=since),
-            [digest for _, user, _, _, digest in rows if user is None],
-            [Entry(user, item, text and json.loads(text)) for _, user, item, text, _ in rows if user is not None],
-        )
+        header, rows = self._rows(since)
+        # A store of an earlier version may have been migrated meanwhile, and have rows in tables that were not read.
+        later = [row.sequence for row in rows] if header.version == SCHEMA_VERSION else []
+        changes = Changes(max([header.sequence, *later]), [], [], [])
+        for row in rows:
+            if row.source == REVIEWS.name:  # version 1 has its deletions here
+                changes.entries.append(Entry(row.user_id, row.item_id, json.loads(row.ratings or "null"), row.time))
+            elif row.source == ITEMS.name:
+                changes.fields.append(ItemField(row.item_id, row.name, json.loads(row.value), row.time))
+            else:
+                changes.tombstones.append(Tombstone(header.salt, row.digest, row.item_id or EVERY_ITEM, row.time))
+        return changes
+
+    def follows(self, other: Store) -> bool:
+        """Whether the other store is this one as it was earlier, or as it is."""
+        with self.database.reading() as ours, other.database.reading() as theirs:
+            own, earlier = self._header(ours, opening=True), other._header(theirs, opening=True)
+        return bool(own.salt == earlier.salt and own.sequence >= earlier.sequence)
+
+    def copy_to(self, path: Path) -> int:
+        """Write the store as it is at one moment to a new SQLite file. Returns how many reviews it has."""
+        header, rows = self._rows(0)
+        sequence = max([header.sequence, *(row.sequence for row in rows)])
+        with closing(Store(str(path), None)) as copy, copy.database.writing() as connection:
+            connection.execute(sa.update(HEADER).values(header._asdict() | {"sequence": sequence}))
+            for table in tables.BY_VERSION[header.version]:
+                if own := [{c.name: getattr(row, c.name) for c in table.c} for row in rows if row.source == table.name]:
+                    connection.execute(table.insert(), own)
+        return sum(row.ratings is not None for row in rows)
 
     def close(self) -> None:
         if self._watcher:
             self._watcher.close()
-        self._database.engine.dispose()
+        self.database.engine.dispose()
 
 
-def _times_written(connection: sa.Connection, entries: Sequence[Entry]) -> dict[tuple[str, str], float]:
-    wanted = {"users": list({entry.user for entry in entries}), "pairs": [entry[:2] for entry in entries]}
-    return {(user, item): when for user, item, when in connection.execute(_TIMES_WRITTEN, wanted)}
+class _Commit:
+    """One transaction's writes, each settled by the rule of times against the store and what the model knows."""
 
+    def __init__(
+        self, connection: sa.Connection, put: Mapping[sa.Table, sa.Insert], salt: str, sequence: int, known: Known
+    ) -> None:
+        self._connection, self._upserts, self._known = connection, put, known
+        self._salt, self._sequence, self.has_ratings = salt, sequence, False
 
-def _now_after(*earlier: float) -> float:
-    """The time of a change that names none. It must follow these, even if they came from a clock that is ahead."""
-    return max(time.time(), math.nextafter(max(earlier), math.inf))
+    def write(self, write: Write) -> int | MulticritError:
+        if isinstance(write, Forget):
+            return self._forget(*write)
+        if isinstance(write, ItemWrite):
+            return self._put_items(write.fields)
+        try:
+            return self._put_entries(write)
+        except MulticritError as refusal:
+            return refusal
 
+    def _put(self, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
+        if rows:
+            self._connection.execute(self._upserts[table], [row | {"sequence": self._sequence} for row in rows])
 
-def _describe(schema: Schema) -> str:
-    """Each column's worst and best rating, to the digits that a message shows: what the stored numbers mean."""
-    ends = ([float(f"{scale.mirror(end):g}") for end in (scale.low, scale.high)] for scale in schema.scales)
-    return json.dumps(dict(zip(schema.columns, ends, strict=True)), sort_keys=True)
+    def _stored(self, pairs: Sequence[tuple[str, str]], digests: dict[str, int]) -> dict[tuple[str, str], Word]:
+        rows = self._connection.execute(_TOMBSTONES, {"digests": list(digests.values())})
+        buried = {(owner, item): time for owner, item, time in rows}
+        rows = self._connection.execute(_STORED, {"users": list(digests), "pairs": pairs})
+        reviews = {(user, item): (json.loads(ratings), time) for user, item, ratings, time in rows}
+        return {
+            (user, item): Word(
+                *reviews.get((user, item), (None, buried.get((digests[user], item), NEVER))),
+                erased=buried.get((digests[user], EVERY_ITEM), NEVER),
+            )
+            for user, item in pairs
+        }
 
+    def _put_entries(self, entries: Sequence[Entry]) -> int:
+        digests = {entry.user: digest(entry.user, self._salt) for entry in entries}
+        stored = self._stored([entry[:2] for entry in entries], digests)
+        won: dict[tuple[str, str], Word] = {}
+        superseded, now = 0, time_now()
+        for entry in entries:
+            pair = entry[:2]
+            word = won.get(pair) or self._known.words.get(pair, Word()).under(stored[pair])
+            ratings = word.changed_by(entry)
+            if (time := winning_time(entry.time, word.time, word.erased, now)) is None:
+                superseded += 1
+            else:
+                won[pair] = Word(ratings, time, word.erased)
+        for table, other, is_deletion in ((REVIEWS, DELETED, False), (DELETED, REVIEWS, True)):
+            rows, replaced = [], []
+            for (user, item), word in won.items():
+                if (word.ratings is None) == is_deletion:
+                    key = {"user_id": user, "digest": digests[user], "item_id": item}
+                    rows.append(key | {"ratings": json.dumps(word.ratings), "time": word.time})
+                    if stored[user, item].time != NEVER and (stored[user, item].ratings is None) != is_deletion:
+                        replaced.append(key)
+            self._put(table, rows)
+            if replaced:
+                self._connection.execute(_REMOVE[other], replaced)
+        self.has_ratings |= any(word.ratings for word in won.values())
+        return superseded
 
-def _in_words(scales: dict[str, list[float]]) -> str:
-    return ", ".join(f"{name} ({worst:g} to {best:g})" for name, (worst, best) in scales.items())
+    def _forget(self, user: str, time: float | None) -> int:
+        execute, owner = self._connection.execute, digest(user, self._salt)
+        buried = {item: when for _, item, when in execute(_TOMBSTONES, {"digests": [owner]})}
+        if time is None:
+            reviewed = execute(sa.select(REVIEWS.c.time).where(REVIEWS.c.user_id == user)).scalars()
+            time = time_after(max([self._known.latest.get(user, NEVER), *buried.values(), *reviewed]), time_now())
+        elif is_erased(time, buried.get(EVERY_ITEM, NEVER)):
+            return 1
+        execute(sa.delete(REVIEWS).where(REVIEWS.c.user_id == user, is_erased(REVIEWS.c.time, time)))
+        execute(sa.delete(DELETED).where(DELETED.c.digest == owner, is_erased(DELETED.c.time, time)))
+        self._put(FORGOTTEN, [{"digest": owner, "time": time}])
+        return 0
+
+    def _put_items(self, fields: Sequence[ItemField]) -> int:
+        execute, items = self._connection.execute, list({one.item for one in fields})
+        latest = execute(sa.select(sa.func.max(ITEMS.c.time)).where(ITEMS.c.item_id.in_(items))).scalar() or NEVER
+        time = time_after(latest, max((one.time for one in fields), default=0))
+        execute(sa.delete(ITEMS).where(ITEMS.c.item_id.in_([one.item for one in fields if one.name == EVERY_FIELD])))
+        values = {(one.item, one.name): json.dumps(one.value) for one in fields}
+        rows = [{"item_id": item, "name": name, "value": value, "time": time} for (item, name), value in values.items()]
+        self._put(ITEMS, rows)
+        return 0
