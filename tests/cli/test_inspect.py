@@ -49,7 +49,6 @@ HARMS = {
     "nothing to do with": lambda rows: rows.with_columns(pl.col("value").reverse()),
     "nothing to learn": lambda rows: rows.with_columns(value=3),
     "'Ann' and 'ann'": lambda rows: pl.concat([rows, rows[:1].with_columns(user=pl.lit("Ann"))]),
-    "rounded item ids": lambda rows: rows.with_columns(pl.col("item").replace("hotel-1", "1.23457E+17")),
 }
 
 

@@ -157,10 +157,10 @@ def hostile():
 def test_ids_in_csv_join_back_and_other_text_is_no_formula(cli, hostile):
     run = cli(*hostile)
     listed = frame(run)
-    assert sorted(listed["item"]) == sorted(HOSTILE)
-    assert listed.filter(item="=1+1")["title"].item() == "'=1+1"
+    assert sorted(listed["item"]) == sorted(["'=1+1", *HOSTILE[1:]])
+    assert listed.filter(item="'=1+1")["title"].item() == "'=1+1"
     assert "'=food" in listed.columns
-    assert "-o FILE.xlsx" in run.err
+    assert "1 id(s) that a spreadsheet would run" in run.err
 
 
 def test_everything_in_a_workbook_is_text(cli, hostile):

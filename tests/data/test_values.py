@@ -64,7 +64,7 @@ def test_no_overall_takes_the_mean_on_one_scale(file):
 @pytest.mark.parametrize("mark", [0, -1])
 def test_a_mark_that_may_mean_not_rated(file, mark):
     path = file(table(overall=[4, 2, 5], food=[mark, 3, 5]))
-    with pytest.raises(mc.MulticritError, match=f"--missing {mark}.*--scale {mark}..5"):
+    with pytest.raises(mc.MulticritError, match=f"--missing {mark}.*--scale food={mark}..5"):
         mc.read_ratings(path)
     assert mc.read_ratings(path, missing=mark).to_polars()["food"].to_list() == [None, 3, 5]
     assert mc.read_ratings(path, scale=(mark, 5)).to_polars()["food"].to_list() == [mark, 3, 5]

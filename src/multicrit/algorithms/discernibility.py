@@ -12,7 +12,6 @@ import numpy as np
 from multicrit.compute import Array, in_parallel, kernel
 from multicrit.data.table import Rows
 
-MAX_ATTRIBUTES = 62
 _MAX_SUBSET_ATTRIBUTES = 10
 _MAX_CLAUSES = 1 << 16
 # Work is counted in comparisons of two values or two clauses.

@@ -8,8 +8,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from multicrit.algorithms.discernibility import MAX_ATTRIBUTES, minimal_clauses
+from multicrit.algorithms.discernibility import minimal_clauses
 from multicrit.compute import Array
+from multicrit.data.ratings import MAX_CRITERIA
 from multicrit.errors import MulticritError
 
 Attributes = frozenset[int]
@@ -21,8 +22,8 @@ _REDUCT_WORK = 2_000_000
 
 def _system(table: ArrayLike, attributes: Iterable[int] | None = None) -> Array:
     values = np.asarray(table, float)
-    if values.ndim != 2 or values.shape[1] > MAX_ATTRIBUTES:
-        raise MulticritError(f"An information system has rows of at most {MAX_ATTRIBUTES} attributes each.")
+    if values.ndim != 2 or values.shape[1] > MAX_CRITERIA:
+        raise MulticritError(f"An information system has rows of at most {MAX_CRITERIA} attributes each.")
     return values if attributes is None else values[:, sorted(attributes)]
 
 

@@ -7,16 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO, Literal
+from typing import Annotated, BinaryIO, Literal
 
 import typer
+lazy import polars as pl
+lazy import xlsxwriter
 
 from multicrit.cli.common import notice, printable
 from multicrit.errors import MulticritError
 from multicrit.files import check_writable, replacing
-
-if TYPE_CHECKING:
-    import polars as pl
+lazy from multicrit.reading.sources.formulas import escaped
 
 _FORMATS = {
     ".csv": "csv",
@@ -29,8 +29,6 @@ _FORMATS = {
 }
 _EXCEL_ROWS = 1_048_575
 _IDS = "^(user|item)$"
-_FORMULA_ID = r"^([=@]|[+\-].*\D)"
-_FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 
 
 @dataclass
@@ -80,8 +78,6 @@ class Output:
 
         A table that is too wide puts `criteria` on a line of their own.
         """
-        import polars as pl
-
         batches = iter([frames] if isinstance(frames, pl.DataFrame) else frames)
         first = next(batches)  # a mistake in the query must show before anything is written
         batches = itertools.chain([first], batches)
@@ -112,30 +108,23 @@ class Output:
 
 
 def _for_terminal(batch: pl.DataFrame) -> pl.DataFrame:
-    import polars as pl
-
     return batch.with_columns(pl.selectors.string().map_elements(printable, pl.String)).rename(printable)
 
 
 def _write_delimited(batches: Iterator[pl.DataFrame], stream: BinaryIO, separator: str) -> None:
-    """Ids stay as they are, so that they join back to the input. Other text is kept from running as a formula."""
-    import polars as pl
-
-    ids, warned = pl.selectors.string() & pl.selectors.matches(_IDS), False
+    escapes = 0
     for number, batch in enumerate(batches):
-        if not warned and any(column.str.contains(_FORMULA_ID).any() for column in batch.select(ids)):
-            notice("A spreadsheet would take some of these ids for formulas. For a spreadsheet, write -o FILE.xlsx.")
-            warned = True
-        batch = batch.with_columns((pl.selectors.string() - ids).str.replace(_FORMULA_START, "'$1"))
-        batch.columns = pl.Series(batch.columns).str.replace(_FORMULA_START, "'$1").to_list()
+        batch, count = escaped(batch)
+        escapes += count
         stream.write(batch.write_csv(include_header=not number, separator=separator).encode())
+    if escapes:
+        notice(
+            f"{escapes:,} id(s) that a spreadsheet would run got a ' in front. multicrit reads them back without it."
+        )
 
 
 def _write_excel(batches: Iterator[pl.DataFrame], stream: BinaryIO) -> None:
     """Ids are text too, since a spreadsheet's numbers have only 15 digits."""
-    import polars as pl
-    import xlsxwriter
-
     as_text = {
         "strings_to_formulas": False,
         "strings_to_urls": False,

@@ -25,16 +25,16 @@ class Reading:
     item_col: Annotated[str | None, _option("COL", "The column of item ids.")] = None
     overall_col: Annotated[str | None, _option("COL", "The overall rating, or none for the criteria's mean.")] = None
     criteria: Annotated[list[str] | None, _option("COL,COL", "The columns of the criteria, or none.")] = None
-    time_col: Annotated[str | None, _option("COL", "Says which of a pair's reviews is latest; or none.")] = None
+    time_col: Annotated[str | None, _option("COL", "When each review was written; or none.")] = None
     criterion_col: Annotated[str | None, _option("COL", "Long layout: the criterion's name; or none.")] = None
     rating_col: Annotated[str | None, _option("COL", "Long layout: the rating.")] = None
-    missing: Annotated[list[str] | None, _option("0,-1", "Further marks for not rated.")] = None
+    missing: Annotated[list[str] | None, _option("0,COL=-1", "Further marks for not rated.")] = None
     scale: Annotated[list[str] | None, _option("1-5,COL=1-10", "The lowest and highest ratings.")] = None
     levels: Annotated[str | None, _option("poor,fair,good", "Ratings as words, from worst to best.")] = None
     lower_is_better: Annotated[list[str] | None, _option("COL,COL", "Ratings where lower is better.")] = None
     skip_bad_rows: Annotated[bool, typer.Option("--skip-bad-rows", help="Leave out and count bad rows.")] = False
-    time_format: Annotated[str | None, _option("%d/%m/%Y", "How times are written.")] = None
-    separator: Annotated[str | None, _option("CHAR", "Between cells: a character, tab or space.")] = None
+    time_format: Annotated[str | None, _option("%d/%m/%Y", "How times are written; or day-first, month-first.")] = None
+    separator: Annotated[str | None, _option("CHAR", "Between cells: characters, tab or space.")] = None
     encoding: Annotated[str | None, _option("NAME", "The text's encoding, such as cp1251.")] = None
     sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None
 

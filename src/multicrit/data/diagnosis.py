@@ -8,7 +8,6 @@ import polars as pl
 from multicrit.data.ratings import Ratings
 
 _PLACEHOLDERS = r"(?i)^(anon.*|guest|unknown|deleted|\[deleted\]|null|none|n/?a|nan|0|-1|a .* (member|user|customer))$"
-_ROUNDED_ID = r"^\d(\.\d+)?E\+\d\d$"
 _FEWEST_SHARED = 8
 _LARGEST_GROUP = 8
 _TWINS_SHOWN = 10
@@ -138,8 +137,6 @@ def _split_ids(ratings: Ratings) -> list[str]:
     sentences = []
     for side, ids in (("user", ratings.users), ("item", ratings.items)):
         labels = ids.labels
-        if len(rounded := labels.filter(labels.str.contains(_ROUNDED_ID))):
-            sentences.append(f"A spreadsheet has rounded {side} ids such as {rounded[0]!r}. Export them again as text.")
         plain = labels.str.to_lowercase().str.replace_all("’", "'").str.replace(r"^0*(\d+?)(\.0+)?$", "$1")
         if (doubled := plain.is_duplicated()).any():
             first, second = labels.filter(plain == plain.filter(doubled)[0]).head(2)

@@ -1,5 +1,6 @@
-"""The distinct values of a long column, several times faster than Polars' general hash tables find them.
+"""The distinct values of a long column.
 
+Reading a CSV of two million reviews takes 1.6 times as much CPU time with Polars' quickest way, a cast to Categorical.
 Values are told apart by a 64-bit hash. Among a million of them, two share one with a chance of 3 in 100 million.
 """
 

@@ -2,8 +2,10 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import polars as pl
@@ -27,8 +29,16 @@ def id_text(value: object) -> str:
     """The text of one id: 196, 196.0 and "196" are the same id, and "0196" is another."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    text = str(value).strip()
+    if isinstance(value, Decimal):
+        return f"{value:f}".rstrip("0").removesuffix(".") if "." in f"{value:f}" else f"{value:f}"
+    text = (_bytes_text(value) if isinstance(value, bytes) else str(value)).strip()
     return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def _bytes_text(value: bytes) -> str:
+    """Parquet holds UUIDs as 16 bytes, and some programs write text as bytes too."""
+    text = value.decode(errors="surrogateescape")
+    return text if text.isprintable() else str(UUID(bytes=value)) if len(value) == 16 else value.hex()
 
 
 def id_texts(ids: pl.Series) -> pl.Series:

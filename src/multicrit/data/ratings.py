@@ -13,6 +13,8 @@ from multicrit.data.ids import Ids
 from multicrit.data.report import Report
 from multicrit.data.scales import Scale, Tally, infer_scales, mean_rating
 
+MAX_CRITERIA = 62  # a set of criteria is the bits of an int64
+
 
 @dataclass(frozen=True)
 class Schema:

@@ -36,7 +36,7 @@ class Report:
         lines = [f"Columns: {', '.join(roles)}; criteria: {_listed(criteria) or 'none'}."]
         if self.left:
             lines.append(f"Left out: {_listed(f'{name} ({why})' for name, why in self.left)}.")
-            if any(why not in ("text", "empty", "a date", "an id", "not chosen") for _, why in self.left):
+            if any(why not in ("text", "empty", "a date", "an id", "not chosen", "no name") for _, why in self.left):
                 lines[-1] += " To choose the criteria, pass --criteria."
         return lines + self.row_lines()
 

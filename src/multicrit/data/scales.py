@@ -32,6 +32,11 @@ class Scale:
         """Between the user's numbers and the models', in either direction."""
         return self.low + self.high - values if self.lower_is_better else values
 
+    def excludes(self, values: Any) -> Any:
+        """Whether a rating, or each of an array, is off the scale. Its ends may have only single precision."""
+        slack = 1e-7 * max(abs(self.low), abs(self.high))
+        return (values < self.low - slack) | (values > self.high + slack)
+
     def __str__(self) -> str:
         return f"{self.low:g} to {self.high:g}"
 

@@ -12,11 +12,13 @@ from multicrit.data.repeats import pair_keys, superseded
 from multicrit.data.report import Report
 from multicrit.errors import MulticritError
 from multicrit.reading import names
+from multicrit.reading.attributes import mark_summaries
 from multicrit.reading.cells import BARE_GRADES, Spelling
-from multicrit.reading.columns import Roles, find_roles
+from multicrit.reading.columns import Roles, check_ids, check_overall, find_roles
 from multicrit.reading.criteria import choose_criteria, result_names
 from multicrit.reading.faults import Faults
-from multicrit.reading.long import splits_pairs, widen
+from multicrit.reading.items import item_facts, items_of_reviews
+from multicrit.reading.long import check_not_long, widen
 from multicrit.reading.options import Options, flag, is_none
 from multicrit.reading.rating_columns import RatingColumns
 from multicrit.reading.sources.sheet import Sheet
@@ -33,6 +35,8 @@ def assemble(sheet: Sheet, options: Options) -> Ratings:
     chosen = [sheet.locate(column, flag("criteria")) for column in options.criteria or ()]
     roles = find_roles(sheet, options, ("user", "item", "overall"), chosen)
     criteria, left = choose_criteria(sheet, roles, options, spelling, chosen)
+    if options.overall is None:
+        check_overall(sheet, roles, criteria)
     called = result_names(sheet.source, [sheet.names[at] for at in criteria])
 
     rated = RatingColumns(sheet, roles, criteria, options, spelling)
@@ -40,40 +44,47 @@ def assemble(sheet: Sheet, options: Options) -> Ratings:
         options = replace(options, levels=BARE_GRADES)
         rated = RatingColumns(sheet, roles, criteria, options, Spelling(options.missing, options.levels))
     faults = Faults(sheet, options.skip_bad_rows, excused=rated.unrated())
-    report = Report(sheet.source, left=left, unrated=int(np.count_nonzero(faults.dropped)))
+    report = Report(sheet.source, unrated=int(np.count_nonzero(faults.dropped)))
     coded, values = sheet.side_by_side(partial(faults.coded_ids, roles.user, roles.item), rated.values)
     (users, user), (items, item) = coded
     users, items = (_whole_numbers(ids, sheet, side, report) for side, ids in (("user", users), ("item", items)))
-    rated.check(faults)
+    time, style = _times(faults, roles, options, user, item, left, report)
+    rated.check(faults, time)
     if faults.dropped.all():
         raise MulticritError(f"{sheet.source} has no row left. {' '.join(faults.notes())}")
 
     rows = faults.good_rows() if faults.dropped.any() else slice(None)
-    time, style = _times(
-        sheet if isinstance(rows, slice) else sheet.take(rows), roles, options, user[rows], item[rows], report
-    )
-    replaced = superseded(user[rows], item[rows], time)
-    _check_not_long(sheet, roles, options, len(replaced), criteria)
+    replaced = superseded(user[rows], item[rows], None if time is None else time[rows])
     if len(replaced):
-        time = None if time is None else np.delete(time, replaced)
         replaced = replaced if isinstance(rows, slice) else rows[replaced]
+        check_ids(sheet, roles, options, {"user": user, "item": item}, replaced, list(left))
+        if options.criterion is None and len(criteria) < 2 and len(replaced) >= len(sheet) / 5:
+            check_not_long(sheet, roles, list(left))
         faults.dropped[replaced] = True
         repeats = np.bincount(user[replaced])
         report.busiest = users.labels[int(repeats.argmax())], int(repeats.max())
+    facts = item_facts(sheet, roles, list(left), item)
+    catalogue = items_of_reviews(sheet, roles, facts, items) if facts else None
 
     reading = _how_it_was_read(sheet, roles, options, criteria, {"user": users, "item": items}) | style._asdict()
     reading["inferred"] = [
         name for name, known in zip(("overall", *called), rated.are_declared(), strict=True) if not known
     ]
     schema = Schema(called, rated.declared_scales(), reading).settle(rated.tallies(), values)
-    report.used = [(role, sheet.names[at]) for at, role in roles.taken().items()]
-    report.used += [("criterion", name) for name in called]
-    report.repeats, report.skipped = len(replaced), faults.count
-    report.notes[:0] = [*sheet.notes, *faults.notes(), *rated.notes(called)]
     if faults.dropped.any():
         user, item, values = (_compact(array, ~faults.dropped) for array in (user, item, values))
         (users, user), (items, item) = users.only(user), items.only(item)
-    return Ratings(schema, users, items, user, item, values, time, sheet.library or "polars", report)
+        time = None if time is None else time[~faults.dropped]
+    ratings = Ratings(schema, users, items, user, item, values, time, sheet.library or "polars", report)
+    catalogue = catalogue and mark_summaries(catalogue, ratings)
+
+    report.used = [(role, sheet.names[at]) for at, role in roles.taken().items()]
+    report.used += [("criterion", name) for name in called]
+    named = ((sheet.names[at], why, at) for at, why in left.items() if at not in facts)
+    report.left = [(name or f"column {at + 1}", why) for name, why, at in named if name or why != "empty"]
+    report.repeats, report.skipped = len(replaced), faults.count
+    report.notes[:0] = [*sheet.notes, *faults.notes(), *rated.notes(called), *(catalogue.notes if catalogue else ())]
+    return replace(ratings, catalogue=catalogue)
 
 
 def _whole_numbers(ids: Ids, sheet: Sheet, side: str, report: Report) -> Ids:
@@ -95,41 +106,34 @@ def _compact(array: np.ndarray, keep: np.ndarray) -> np.ndarray:
 
 
 def _times(
-    sheet: Sheet, roles: Roles, options: Options, user: np.ndarray, item: np.ndarray, report: Report
+    faults: Faults,
+    roles: Roles,
+    options: Options,
+    user: np.ndarray,
+    item: np.ndarray,
+    left: dict[int, str],
+    report: Report,
 ) -> tuple[np.ndarray | None, TimeStyle]:
     """A time column that was not asked for, and that no repeated pair needs, refuses nothing."""
-    if roles.time is None:
+    sheet, at = faults.sheet, roles.time
+    if at is None:
         return None, TimeStyle()
-    times = read_times(sheet.columns[roles.time], TimeStyle(options.time_format))
-    if not (problem := times.problem(sheet, roles.time)):
-        return times.seconds, times.style
+    times = read_times(sheet.columns[at], TimeStyle(options.time_format))
+    times.seconds[faults.dropped] = np.nan
+    if not (problem := times.problem(sheet, at)):
+        return None if np.isnan(times.seconds).all() else times.seconds, times.style
     bad = np.isinf(times.seconds)
     if not options.skip_bad_rows or times.unclear is not None:
         pairs = pair_keys(user, item)
         needed = np.isin(pairs[bad if times.unclear is None else slice(None)], pairs[superseded(user, item)]).any()
         if needed or options.time is not None or options.time_format:
-            times.checked(sheet, roles.time)
+            times.checked(sheet, at)
     if times.unclear is None:
         report.notes.append(f"{bad.sum():,} review(s) count as undated, such as {problem}.")
         return np.where(bad, np.nan, times.seconds), times.style
-    report.left.append((sheet.names[roles.time], "a date"))
-    report.notes.append(f"Times are not used; {problem}. To use them, pass {flag('time_format')}, as in %d/%m/%Y.")
-    roles.time = None
+    report.notes.append(f"Times are not used; {problem}. {times.cure}")
+    left[at], roles.time = "a date", None
     return None, TimeStyle()
-
-
-def _check_not_long(sheet: Sheet, roles: Roles, options: Options, repeats: int, criteria: list[int]) -> None:
-    """A long layout under unusual names would lose all but one rating of each review as repeats."""
-    if options.criterion is not None or len(criteria) > 1 or repeats < len(sheet) / 5:
-        return
-    for at in range(len(sheet.names)):
-        if at in roles.taken() or at in criteria or names.rank("time", sheet.names[at]) is not None:
-            continue
-        if splits_pairs(sheet, roles, at, uses=3):
-            raise sheet.refusal(
-                f"has several rows for a pair, which differ in {sheet.names[at]!r}. If that column names the criterion "
-                f"of each rating, pass it to {flag('criterion')}. To keep a pair's last row, pass --criterion-col none."
-            )
 
 
 def _how_it_was_read(

@@ -12,10 +12,9 @@ from multicrit.data.catalogue import Attribute, Items
 from multicrit.data.ids import id_text, id_texts
 from multicrit.data.ratings import Ratings
 from multicrit.reading import names
-from multicrit.reading.cells import BLANKS
+from multicrit.reading.cells import BLANKS, GROUPED
 
 _CURRENCY = r"[\p{Sc}%\s'’]|^(?:US|USD|EUR|GBP)|(?:USD|EUR|GBP)$"
-_GROUPED = r"^[-+]?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?$"
 _LIST = r"^(?:\[\s*(?:['\"\d].*)?\])$"
 _TAG_NAMES = frozenset(("tags", "genres", "categories", "amenities", "facilities", "cuisines", "keywords", "features"))
 _FEWEST_ITEMS = 20
@@ -25,8 +24,8 @@ def cell_texts(column: pl.Series, missing: Sequence[str] = ()) -> pl.Series:
     """Tidy text, null where blank. A list's parts are joined by bars."""
     if isinstance(column.dtype, pl.List | pl.Array):
         column = pl.Series([None if parts is None else _joined(parts) for parts in column.to_list()], dtype=pl.String)
-    elif column.dtype == pl.Boolean:
-        column = column.cast(pl.String)
+    elif column.dtype == pl.Boolean or column.dtype.is_float() or column.dtype.is_temporal():
+        column = column.cast(pl.String).str.strip_suffix(".0") if column.dtype != pl.Duration else column
     texts = id_texts(column).str.replace_all(r"\s+", " ")
     # "None" is a real value of parking, and NA among other codes is Namibia.
     blanks = BLANKS - {"none", "not rated"} - ({"na"} if texts.str.contains("^[A-Z]{2}$").all() else set())
@@ -81,7 +80,7 @@ def _listed(text: str) -> str:
 def read_amounts(texts: pl.Series) -> pl.Series:
     """Numbers such as $1,204.50 and 1.204,5 €. A comma is a decimal point unless every one groups thousands."""
     plain = texts.str.replace_all(_CURRENCY, "").str.replace("−", "-")
-    if plain.filter(plain.str.contains(",")).str.contains(_GROUPED).all():
+    if plain.filter(plain.str.contains(",")).str.contains(GROUPED).all():
         plain = plain.str.replace_all(",", "")
     else:
         plain = plain.str.replace_all(r"\.(\d{3})\b", "$1").str.replace(",", ".")

@@ -12,6 +12,7 @@ import polars as pl
 
 from multicrit.data.scales import USUAL_TOPS, Tally
 from multicrit.errors import MulticritError
+from multicrit.reading import names
 from multicrit.reading.options import flag
 
 GRADES = ("f", "d-", "d", "d+", "c-", "c", "c+", "b-", "b", "b+", "a-", "a", "a+")
@@ -20,6 +21,7 @@ UNREADABLE = math.inf
 BLANKS = frozenset(("", "n/a", "na", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "none", "-", "--", "?", "not rated"))
 _NUMBER = r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?"
 _RATING = re.compile(rf"({_NUMBER})(?: ?(?:/|out of|of) ?([1-9][0-9]{{0,3}}))? ?(?:stars?|points?|%)?")
+GROUPED = r"^\s*[-+]?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?\s*$"
 _DASHES = str.maketrans("−–—", "---")
 
 
@@ -46,13 +48,19 @@ class Numbers:
 class Spelling:
     """How ratings are written. `levels` run from worst to best and count from 1; without any, letter grades do."""
 
-    def __init__(self, missing: Sequence[str] = (), levels: Sequence[str] = ()) -> None:
+    def __init__(self, missing: Sequence[str] = (), levels: Sequence[str] = (), column: str = "") -> None:
+        self.given = missing, levels
         self.levels = {_plain(word): float(at) for at, word in enumerate(levels or GRADES, 1)}
         if levels and (len(self.levels) != len(levels) or len(levels) < 2 or any(map(_RATING.fullmatch, self.levels))):
             raise MulticritError(f"{flag('levels')} takes two or more different words, from worst to best.")
-        marks = set(map(_plain, missing))
+        parts = (one.rpartition("=") for one in missing)
+        marks = {_plain(mark) for own, _, mark in parts if not own or names.key(own) == names.key(column)}
         self.blanks = (BLANKS - self.levels.keys()) | marks
         self.blank_numbers = [_number(mark) for mark in marks if re.fullmatch(_NUMBER, mark)]
+
+    def for_column(self, name: str) -> Spelling:
+        """With the marks that are only this column's, as in screen=-1."""
+        return Spelling(*self.given, name) if any("=" in mark for mark in self.given[0]) else self
 
     def read(self, column: pl.Series, out_of: float | None = None) -> Numbers:
         """A fraction must be out of `out_of`, or else out of what most of the column's fractions are."""
@@ -76,9 +84,14 @@ class Spelling:
         found = Numbers(numbers.to_numpy(writable=True))
         odd = (numbers.is_null() & texts.is_not_null()).arg_true()
         counted = texts.gather(odd).alias("text").value_counts()
+        # 1,204 is over a thousand, unless the column shows that its commas are decimal points.
+        commas = counted.filter(pl.col("text").str.contains(r"\d,\d"))
+        grouped = commas["text"].str.contains(GROUPED).all() and commas["count"].sum() < max(0.8 * texts.count(), 3)
         read, denominators = {}, Counter[int]()
         for text, count in counted.iter_rows():
-            read[text] = _, denominator = self._read_cell(_plain(text[:100]), found.words)
+            read[text] = _, denominator = self._read_cell(
+                _plain(text[:100].replace(",", "" if grouped else ",")), found.words
+            )
             if denominator:
                 denominators[denominator] += count
         if denominators:

@@ -1,163 +1,173 @@
-"""Which columns are criteria, and what results call them."""
+"""Which columns are criteria, and what results call them.
 
+A column must earn its place. Its name, its scale and how it follows the overall rating each give log odds that it is
+a rating. Their sum decides, and where that is near 0 the user does.
+"""
+
+import math
+import shlex
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from multicrit.data.scales import Tally
+from multicrit.data.ratings import MAX_CRITERIA
+from multicrit.data.scales import USUAL_TOPS, Tally, find_step, infer_scales
 from multicrit.errors import MulticritError
 from multicrit.reading import names
 from multicrit.reading.cells import Numbers, Spelling
-from multicrit.reading.columns import Roles, rating_column
+from multicrit.reading.columns import Roles, is_fact_about, rating_column
 from multicrit.reading.options import Options, flag
 from multicrit.reading.sources.sheet import Sheet, shown
 
-MAX_CRITERIA = 62  # sets of criteria are bit masks
-RESULT_COLUMNS = (
-    "user",
-    "item",
-    "overall",
-    "rank",
-    "score",
-    "basis",
-    "median",
-    "low",
-    "high",
-    "p_like",
-    "title",
-    "reasons",
-)
-_SAMPLE_ROWS = 20_000
-_ENOUGH_ROWS = 30
+RESULT_COLUMNS = ("user", "item", "overall", "rank", "score", "basis", "median", "low", "high", "p_like", "title", "reasons")
+_CLOSE_CALL = 0.5
+_FEW_ROWS = 12
+# The mean and spread of Fisher's z of a column's correlation with the overall rating.
+_CRITERION_Z, _OTHER_Z = (0.75, 0.25), (0.0, 0.13)
+
+
+class Evidence(NamedTuple):
+    """Log odds that a column is a rating, and what speaks against that."""
+
+    odds: float
+    against: str = ""
 
 
 def choose_criteria(
     sheet: Sheet, roles: Roles, options: Options, spelling: Spelling, chosen: list[int]
-) -> tuple[list[int], list[tuple[str, str]]]:
-    """The criteria's positions, and each other column's name with the reason that it was left."""
+) -> tuple[list[int], dict[int, str]]:
+    """The criteria's positions, and the reason that each other column was left."""
     taken = roles.taken()
     free = [at for at in range(len(sheet.names)) if at not in taken]
     if options.criteria is not None:
         if twice := [at for at in chosen if at in taken or chosen.count(at) > 1]:
             raise sheet.refusal(f"would use {sheet.names[twice[0]]!r} twice. Check {flag('criteria')}.")
-        objections: dict[int, str | None] = {at: "not chosen" for at in free if at not in chosen}
-    else:
-        judge = _Judge(sheet, roles, options, spelling)
-        # To say how a column is rated is to say that it is a criterion.
-        described = [*(column for column, _, _ in options.scale), *options.lower_is_better]
-        vouched = {rating_column(sheet, roles, one, "--scale or --lower-is-better") for one in described}
-        objections = {at: None if at in vouched else judge.objection(at) for at in free}
-        chosen = [at for at in free if not objections[at]]
-        if options.overall is None and judge.overall_is_the_items_own(chosen):
-            raise sheet.refusal(
-                f"has the same {sheet.names[roles.overall or 0]!r} in all reviews of an item, so that may be its "
-                f"own class and no rating. Name the overall rating, or none, with {flag('overall')}."
-            )
-    left = [(sheet.names[at], why, at) for at, why in objections.items() if why]
-    return chosen, [(name or f"column {at + 1}", why) for name, why, at in left if name or why != "empty"]
+        return chosen, {at: "not chosen" for at in free if at not in chosen}
+    # To say how a column is rated is to say that it is a criterion.
+    described = [*(column for column, _, _ in options.scale), *options.lower_is_better]
+    vouched = {rating_column(sheet, roles, one, "--scale or --lower-is-better") for one in described}
+    judge = _Judge(sheet, roles, options, spelling, free)
+    found = {at: Evidence(math.inf) if at in vouched else judge.weigh(at) for at in free}
+    chosen = [at for at in free if found[at].odds >= _CLOSE_CALL]
+    if close := [at for at in free if abs(found[at].odds) < _CLOSE_CALL]:
+        doubts = ", ".join(f"{sheet.names[at]!r} ({found[at].against})" for at in close)
+        yes, no = (shlex.quote(",".join(map(sheet.ref, one)) or "none") for one in (sorted(chosen + close), chosen))
+        raise sheet.refusal(
+            f"has numbers that may be ratings or not: {doubts}. If they are, pass --criteria {yes}. If not, pass "
+            f"--criteria {no}. (In Python: criteria=.)"
+        )
+    return chosen, {at: found[at].against for at in free if at not in chosen}
 
 
 class _Judge:
-    """Tells criteria from the text, dates, ids, counters, flags and facts that an export also holds."""
+    """Tells criteria from the text, dates, codes, counts and measurements that an export also holds, on a sample."""
 
-    def __init__(self, sheet: Sheet, roles: Roles, options: Options, spelling: Spelling) -> None:
-        self.sheet, self.roles, self.spelling = sheet, roles, spelling
-        self.has_levels = bool(options.levels)
+    def __init__(self, sheet: Sheet, roles: Roles, options: Options, spelling: Spelling, free: list[int]) -> None:
+        self.sheet, self.roles, self.spelling, self.free = sheet, roles, spelling, free
         self.highest = max((high for _, _, high in options.scale), default=0)
-        overall = None if roles.overall is None else spelling.read(self._sample(roles.overall))
-        self.graded = overall is None or bool(overall.words)
+        self.numbers = {at: self._read(sheet.sample, at) for at in (*free, roles.overall) if at is not None}
+        overall = None if roles.overall is None else self.numbers[roles.overall]
+        self.takes_words = bool(options.levels) or overall is None or bool(overall.words)
         self.overall = Tally.of(np.zeros(0) if overall is None else overall.values).without_strays()
+        self.scale = infer_scales([self.overall])[0]
 
-    def _sample(self, at: int) -> pl.Series:
-        column = self.sheet.columns[at]
-        column = column.drop_nulls() if column.null_count() > len(column) // 2 else column
-        return column.gather_every(1 + len(column) // _SAMPLE_ROWS) if len(column) > _SAMPLE_ROWS else column
+    def _read(self, rows: Sheet, at: int) -> Numbers:
+        return self.spelling.for_column(rows.names[at]).read(rows.columns[at])
 
-    def objection(self, at: int) -> str | None:
-        """What a column is, if it is not a criterion."""
-        name, column = self.sheet.names[at], self.sheet.columns[at]
+    def weigh(self, at: int) -> Evidence:
+        rows, numbers = self.sheet.sample, self.numbers[at]
+        if len(rows) < len(self.sheet) and np.count_nonzero(~np.isnan(numbers.values)) < len(rows) // 100:
+            rows = self.sheet.take(np.flatnonzero(~np.isnan(self._read(self.sheet, at).values))[: len(rows)])
+            numbers = self._read(rows, at)
+        if why := self._ruled_out(rows, at, numbers):
+            return Evidence(-math.inf, why)
+        tally = numbers.tally.without_strays()
+        ratings = np.where(np.isin(numbers.values, tally.levels), numbers.values, np.nan)
+        if tally.levels[0] in (0, -1) and self.scale.low > 0:  # which may mean not rated
+            ratings[ratings == tally.levels[0]] = np.nan
+        by_name, by_scale = Evidence(*names.rating_odds(rows.names[at])), self._by_scale(at, tally)
+        if by_name.odds > 0 and math.isinf(by_scale.odds) and names.says_rating(rows.names[at]):
+            by_scale = by_scale._replace(odds=-4)
+        by_agreement = _by_agreement(ratings, self._verdicts(rows, at))
+        against = min(by_name, by_scale, by_agreement).against or "no sign of a rating"
+        if by_name.odds < 0 or by_scale.odds < -1:  # these say more of what it is
+            against = min(by_name, by_scale).against
+        return Evidence(by_name.odds + by_scale.odds + by_agreement.odds, against)
+
+    def _ruled_out(self, rows: Sheet, at: int, numbers: Numbers) -> str | None:
+        column, tally = rows.columns[at], numbers.tally
         if column.dtype.is_temporal():
             return "a date"
-        if column.null_count() == len(column):
-            return "empty"
-        numbers = self.spelling.read(self._sample(at))
-        tally = numbers.tally
-        if self._is_text(at, numbers, tally):
-            return "text"
-        if not tally.total:
-            return "empty" if np.isnan(self.spelling.read(column).values).all() else None
-        if kind := names.not_a_rating(name):
-            return kind
-        if names.rank("overall", name) == 0:
-            return "another overall rating"
-        return self._objection_to_values(at, tally.without_strays()) or self._fact_about(at)
-
-    def _is_text(self, at: int, numbers: Numbers, tally: Tally) -> bool:
         # Bare letters beside a numeric overall rating are more often classes or sexes than grades.
         clearly_grades = any(len(word) > 1 for word in numbers.words) or numbers.words >= set("abcf")
-        if numbers.words and not (self.has_levels or self.graded or clearly_grades):
-            return True
-        if tally.unreadable <= tally.total:
-            return False
+        if numbers.words and not (self.takes_words or clearly_grades):
+            return "text"
         # Ratings among one or two other texts are a criterion that most people skipped, under a mark of its own.
-        return len(tally.levels) < 3 or self._sample(at).filter(np.isinf(numbers.values)).n_unique() > 2
-
-    def _objection_to_values(self, at: int, tally: Tally) -> str | None:
-        low, high = tally.levels[0], tally.levels[-1]
-        overall_top = self.overall.levels[-1] if self.overall.total else None
-        binary = np.isin(tally.levels, (0, 1)).all() and (low == 0 or tally.total >= _ENOUGH_ROWS)
-        if (binary or self.sheet.columns[at].dtype == pl.Boolean) and (overall_top is None or overall_top > 1):
-            return "a 0/1 flag"
-        consecutive = low in (0, 1) and high - low + 1 == len(tally.levels) == len(self.sheet)
-        if consecutive and len(self.sheet) > (20 if at else 3):
-            return "a row number"
-        top = 100 if overall_top is None or names.says_rating(self.sheet.names[at]) else 1.5 * overall_top
-        if max(high, -low) > max(top, self.highest, 20 if low >= 1 and not _fades(tally) else 10):
-            follows = max(high, -low) <= 100 and self._agreement(at) > 0.5
-            return None if follows else f"numbers from {shown(low)} to {shown(high)}"
-        # On the overall rating's own scale, a column that fades is just an aspect that people dislike.
-        if overall_top is not None and (low == 0 < self.overall.levels[0] or high > overall_top):
-            fades = tally.total >= _ENOUGH_ROWS and _fades(tally) and abs(self._agreement(at)) < 0.3
-            return "a count" if fades or (low == 0 and names.may_count(self.sheet.names[at])) else None
-        return None
-
-    def _agreement(self, at: int) -> float:
-        """The correlation with the overall rating, leaving out zeros, which may mean not rated; 0 if it is unknown."""
-        if self.roles.overall is None:
-            return 0
-        heads = (self.sheet.columns[one].head(_SAMPLE_ROWS) for one in (at, self.roles.overall))
-        ours, overall = (self.spelling.read(head).values for head in heads)
-        both = np.isfinite(ours) & np.isfinite(overall) & (ours != 0)
-        rows = pl.DataFrame({"ours": ours[both], "overall": overall[both]})
-        return rows.select(pl.corr("ours", "overall").fill_nan(0)).item() if len(rows) >= _ENOUGH_ROWS else 0
-
-    def _fact_about(self, at: int) -> str | None:
-        """A hotel's own stars, or a user's age group, is the same in each of their reviews."""
-        column = self.sheet.columns[at].head(_SAMPLE_ROWS)
-        for side, ids in (("item", self.roles.item), ("user", self.roles.user)):
-            assert ids is not None
-            if not self._repeats_only(ids, column) or self.roles.overall is None:
-                continue
-            if not self._repeats_only(ids, self.sheet.columns[self.roles.overall].head(_SAMPLE_ROWS)):
+        if tally.unreadable > tally.total and (
+            len(tally.levels) < 3 or column.filter(np.isinf(numbers.values)).n_unique() > 2
+        ):
+            return "text"
+        if not tally.total:
+            return "empty"
+        if names.rank("overall", rows.names[at]) == 0:
+            return "another overall rating"
+        for side, other in (("item", "user"), ("user", "item")):
+            ids = getattr(self.roles, side), getattr(self.roles, other)
+            overall = self.roles.overall
+            if is_fact_about(rows, at, *ids) and (overall is None or not is_fact_about(rows, overall, *ids)):
                 return f"a fact about the {side}"
         return None
 
-    def overall_is_the_items_own(self, criteria: list[int]) -> bool:
-        """Whether a column such as "stars" was taken for the overall rating, and only the criteria vary by review."""
-        overall, item = self.roles.overall, self.roles.item
-        if overall is None or item is None or "overall" in names.words(self.sheet.names[overall]):
-            return False
-        fixed = (self._repeats_only(item, self.sheet.columns[at].head(_SAMPLE_ROWS)) for at in (overall, *criteria))
-        return next(fixed) and not all(fixed)
+    def _by_scale(self, at: int, tally: Tally) -> Evidence:
+        low, high, ours = tally.levels[0], tally.levels[-1], self.scale
+        span, few = f"numbers from {shown(low)} to {shown(high)}", tally.total < _FEW_ROWS
+        binary = np.isin(tally.levels, (0, 1)).all() and (low == 0 or not few)
+        if (binary or self.sheet.columns[at].dtype == pl.Boolean) and ours.high > 1:
+            return Evidence(-8, "a 0/1 flag")
+        if low in (0, 1) and high - low + 1 == len(tally.levels) == len(self.sheet) > (20 if at else 3):
+            return Evidence(-8, "a row number")
+        if max(high, -low) > max(100, 1.5 * ours.high, self.highest):
+            return Evidence(-math.inf, span)
+        if few and len(self.sheet) >= 2 * _FEW_ROWS:
+            return Evidence(-1, "too few numbers to tell")
+        if high == ours.high and low >= ours.low and (find_step(tally.levels) or not ours.step or few):
+            return Evidence(1)  # where an aspect that people dislike may fade as a count does
+        if not few and _fades(tally):
+            return Evidence(-3, "a count")
+        if not few and ours.step and not find_step(tally.levels):
+            return Evidence(-2, "a measurement")
+        if high in (*USUAL_TOPS[:2], 7, ours.high, self.highest, -low) or (few and high <= max(10, ours.high)):
+            return Evidence(0.5)
+        return Evidence(-1 if high <= max(ours.high, 10) or high in USUAL_TOPS else -3, span)
 
-    def _repeats_only(self, ids: int, column: pl.Series) -> bool:
-        owners = self.sheet.columns[ids].head(_SAMPLE_ROWS)
-        if owners.dtype.is_nested() or owners.dtype == pl.Object or column.dtype == pl.Object:
-            return False
-        rows = pl.DataFrame({"id": owners, "value": column}).drop_nulls()
-        distinct = rows["id"].n_unique()
-        return len(rows) - distinct >= _ENOUGH_ROWS and rows.n_unique() == distinct and rows["value"].n_unique() > 1
+    def _verdicts(self, rows: Sheet, at: int) -> np.ndarray:
+        """What a criterion goes with: the overall rating, or else the sum of the other columns that may be ratings."""
+        others = [one for one in self.free if one != at and names.rating_odds(rows.names[one])[0] >= 0]
+        total = np.zeros(len(rows))
+        for one in others if self.roles.overall is None else [self.roles.overall]:
+            values = (self.numbers[one] if rows is self.sheet.sample else self._read(rows, one)).values
+            given = np.isin(values, Tally.of(values).without_strays().levels)
+            if given.any() and (one == self.roles.overall or np.abs(values[given]).max() <= 100):
+                total[given] += (values[given] - values[given].mean()) / (values[given].std() or 1)
+        return total
+
+
+def _by_agreement(ratings: np.ndarray, verdicts: np.ndarray) -> Evidence:
+    """The log likelihood ratio of their correlation. A few rows say little, and lower is seldom better."""
+    given = ~np.isnan(ratings)
+    ratings, verdicts = ratings[given], verdicts[given]
+    if len(ratings) < _FEW_ROWS or not np.ptp(ratings) or not np.ptp(verdicts):
+        return Evidence(0)
+    z = math.atanh(0.999 * np.corrcoef(ratings, verdicts)[0, 1])
+
+    def log_density(mean: float, spread: float) -> float:
+        variance = spread**2 + 1 / (len(ratings) - 3)
+        return -((abs(z) - mean) ** 2 / variance + math.log(variance)) / 2
+
+    odds = log_density(*_CRITERION_Z) - log_density(*_OTHER_Z) - (z < 0)
+    return Evidence(min(max(odds, -3), 4), "hardly follows the overall rating" * (odds < 1))
 
 
 def _fades(tally: Tally) -> bool:

@@ -1,5 +1,6 @@
 """Bad rows: an error that gives the first one's line, or on request a count of those skipped."""
 
+import shlex
 from collections.abc import Callable
 from functools import partial
 
@@ -13,6 +14,13 @@ from multicrit.reading.options import flag
 from multicrit.reading.sources.sheet import Sheet, shown
 
 _EXACT_FLOATS: dict[type, int] = {pl.Float32: 2**24, pl.Float64: 2**53}
+_FEWEST_ROUNDED = 6  # long ids that all end in zeros, to be past chance
+
+
+def scale_option(sheet: Sheet, scales: dict[int, Scale]) -> str:
+    """The option that gives these columns their scales, and leaves the others alone."""
+    ranges = (f"{sheet.ref(at)}={shown(scale.low)}..{shown(scale.high)}" for at, scale in scales.items())
+    return f"--scale {shlex.quote(','.join(ranges))}"
 
 
 class Faults:
@@ -51,6 +59,7 @@ class Faults:
             return column
         texts = id_texts(column)
         self._add_blank_ids((texts.fill_null("") == "").to_numpy(), at)
+        self._add_rounded_ids(texts, slice(None), at)
         return column if column.dtype.is_numeric() or (self.sheet.library and column.dtype != pl.Object) else texts
 
     def coded_ids(self, *positions: int | None) -> list[tuple[Ids, np.ndarray]]:
@@ -60,6 +69,8 @@ class Faults:
         for at, (ids, codes) in zip(positions, coded, strict=True):
             if at is not None and len(ids) and ids.labels[0] == "":
                 self._add_blank_ids(codes == 0, at)
+            if at is not None and ids.kind == "String":
+                self._add_rounded_ids(ids.labels, codes, at)
         return coded
 
     def _add_blank_ids(self, blank: np.ndarray, at: int) -> None:
@@ -76,14 +87,33 @@ class Faults:
             self.add(rounded, at, lambda row: f"{name!r} is {column[row]}, a float that may have lost digits", cure)
         return column
 
+    def _add_rounded_ids(self, labels: pl.Series, codes: np.ndarray | slice, at: int) -> None:
+        """A spreadsheet keeps 15 digits of a number, which merges long ids. It then writes 1.23457E+17, or zeros."""
+        if labels.dtype != pl.String or not labels.str.contains(r"^\d(?:\d{15}|[\d.,]*[Ee]\+)").any():
+            return
+        rounded, long = (
+            labels.str.contains(r"^\d(?:[.,]\d+)?[Ee]\+(?:1[1-9]|[2-9]\d)$"),
+            labels.str.contains(r"^\d{16,}$"),
+        )
+        if labels.filter(long).n_unique() >= _FEWEST_ROUNDED and labels.filter(long).str.contains(r"^\d{15}0+$").all():
+            rounded |= long
+        cure = "Export the ids again from where they came, as text."
+        bad = rounded.fill_null(False).to_numpy()[codes]
+        self.add(bad, at, lambda row: f"{self._cell(row, at)}, a long id that a spreadsheet has rounded", cure)
+
     def add_unreadable(self, values: np.ndarray, at: int) -> None:
         cure = f"If it means not rated, pass it to {flag('missing')}. If ratings are words, list them in --levels."
         self.add(np.isinf(values), at, lambda row: f"{self._cell(row, at)}, which is not a rating like the rest", cure)
 
-    def add_off_scale(self, values: np.ndarray, at: int, scale: Scale, cure: str, allowed: Scale | None = None) -> None:
-        allowed = allowed or scale
-        outside = (values < np.float32(allowed.low)) | (values > np.float32(allowed.high))
-        self.add(outside, at, lambda row: f"{self._cell(row, at)}, off the scale of {scale}", cure)
+    def add_off_scale(self, values: np.ndarray, at: int, scale: Scale, verb: str, allowed: Scale | None = None) -> None:
+        """`verb` says how to widen the scale: pass, or fit again with."""
+        if len(outside := values[(bad := (allowed or scale).excludes(values)) & np.isfinite(values)]):
+            wider = Scale(min(scale.low, outside.min()), max(scale.high, outside.max()))
+            cure = (
+                f"If it means not rated, pass --missing {shown(outside[0])}. If it is a real rating, {verb} "
+                f"{scale_option(self.sheet, {at: wider})}. (In Python: missing=, scale=.)"
+            )
+            self.add(bad, at, lambda row: f"{self._cell(row, at)}, off the scale of {scale}", cure)
 
     def _cell(self, row: int, at: int) -> str:
         return f"{self.sheet.names[at]!r} is {shown(self.sheet.columns[at][row])!r}"

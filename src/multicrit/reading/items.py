@@ -5,18 +5,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from multicrit.data.catalogue import Attribute, Items
-from multicrit.data.ids import id_texts, written_from_floats
+from multicrit.data.ids import Ids, id_texts, written_from_floats
 from multicrit.data.ratings import Ratings
 from multicrit.errors import MulticritError, unknown
 from multicrit.reading import names
 from multicrit.reading.attributes import cell_texts, kind_of, mark_summaries, read_attribute, summary_note
+from multicrit.reading.columns import Roles, is_fact_about
 from multicrit.reading.faults import Faults
 from multicrit.reading.options import Options, flag, is_none
 from multicrit.reading.sources.opening import open_sheet
-from multicrit.reading.sources.sheet import Sheet, shown
+from multicrit.reading.sources.sheet import Sheet, is_blank, shown
 
 _OPTIONS = ("item", "title", "missing", "skip_bad_rows", "separator", "encoding", "sheet")
 _PLAIN_IDS = ("id", "code", "key", "uuid")
@@ -88,6 +90,44 @@ def _from_sheet(sheet: Sheet, options: Options, known: Sequence[Attribute]) -> I
     return Items(frame, tuple(attributes), (summary, *notes))
 
 
+def item_facts(sheet: Sheet, roles: Roles, spare: list[int], item: np.ndarray) -> dict[int, pl.Series]:
+    """The columns that are the same in all reviews of an item, each with its value for each item code."""
+    facts = {}
+    for at in spare:
+        if not is_fact_about(sheet.sample, at, roles.item, roles.user):
+            continue
+        given = np.flatnonzero(~is_blank(sheet.columns[at]).to_numpy())
+        row = np.full(item.max() + 1, -1)
+        row[item[given]] = given
+        cells = sheet.hashed(cell=at)["cell"].fill_null(0).to_numpy()
+        values = sheet.columns[at].gather(pl.Series(row).replace(-1, None))
+        if (cells[given] == cells[row][item[given]]).all() and not no_attribute(sheet.names[at], cell_texts(values)):
+            facts[at] = values
+    return facts
+
+
+def items_of_reviews(sheet: Sheet, roles: Roles, facts: dict[int, pl.Series], ids: Ids) -> Items:
+    """The `item_facts` as a table of items. A cell that is no number counts as blank, and costs no review."""
+    assert roles.item is not None
+    columns, attributes = {"item": ids.typed(ids.labels)}, []
+    titles = _titles(sheet, roles.item, list(facts))
+    for at, values in facts.items():
+        texts = cell_texts(values)
+        if at in titles[:1]:
+            columns["title"] = texts
+        else:
+            attributes.append(attribute := kind_of(free_name(sheet.names[at], columns), values, texts))
+            read = read_attribute(attribute, texts)
+            columns[attribute.name] = read.replace([np.inf, -np.inf], None) if attribute.kind == "number" else read
+    listed = [
+        *(f"{sheet.names[at]} (the title)" for at in titles[:1]),
+        *(f"{one.name} ({one.kind})" for one in attributes),
+    ]
+    notes = [f"The same in all reviews of an item, and so kept as its attributes: {', '.join(listed)}."]
+    notes += [summary_note(one.name) for one in attributes if not one.learnt]
+    return Items(pl.DataFrame(columns).filter(ids.labels != ""), tuple(attributes), tuple(notes))
+
+
 def _named(sheet: Sheet, name: str) -> list[int]:
     return [at for at in names.find(name, sheet.names) if names.key(sheet.names[at]) not in ("item", "title")][:1]
 
@@ -111,16 +151,20 @@ def _id_and_title(sheet: Sheet, options: Options, free: list[int]) -> tuple[int,
     if options.title is None and not sheet.has_header:
         titles = others[:1]
     elif options.title is None:
-        # "hotel" beside "hotel_id" is a title, and "brewery_name" is not.
-        noun = names.words(sheet.names[items[0]])[:1]
-        titles = [at for at in titles if at in others and _names_the_item(sheet.names[at], noun)]
-        titles = titles or [at for at in others if names.words(sheet.names[at]) == noun]
+        titles = _titles(sheet, items[0], others)
     return items[0], titles[0] if titles else None
 
 
-def _names_the_item(name: str, noun: tuple[str, ...]) -> bool:
-    parts = names.words(name)
-    return len(parts) == 1 or parts[:1] == noun or parts[-1] == "title" or names.rank("item", name) is not None
+def _titles(sheet: Sheet, item: int, among: list[int]) -> list[int]:
+    """Beside hotel_id, "name", "hotel_name" and "hotel" are titles, and "chain_name" is not."""
+    noun = names.words(sheet.names[item])[:1]
+
+    def names_the_item(name: str) -> bool:
+        parts = names.words(name)
+        return len(parts) == 1 or parts[:1] == noun or parts[-1:] == ("title",) or names.rank("item", name) is not None
+
+    titles = names.surest("title", sheet.names, [at for at in among if names_the_item(sheet.names[at])])
+    return titles or [at for at in among if names.words(sheet.names[at]) == noun]
 
 
 def no_attribute(name: str, texts: pl.Series) -> str | None:

@@ -1,11 +1,14 @@
 """Which columns of a further file are which of a fitted model's."""
 
+import difflib
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from multicrit.data.ratings import Schema
+from multicrit.errors import MulticritError
 from multicrit.reading import names
 from multicrit.reading.cells import Spelling
 from multicrit.reading.columns import Roles, find_roles
@@ -14,7 +17,8 @@ from multicrit.reading.sources.sheet import Sheet
 
 # A "test" is held-out reviews: like an update, but free to lie outside a scale that was inferred.
 # A "part" is some of the rows of a source: unrated ones are dropped, and times are read to order it among the rest.
-Purpose = Literal["pairs", "complete", "history", "update", "test", "part"]
+Purpose = Literal["pairs", "delete", "complete", "history", "update", "test", "part"]
+UNRATED = ("pairs", "delete")  # no rating is read; what is to be deleted may have times
 
 
 class Layout(NamedTuple):
@@ -44,6 +48,12 @@ def as_remembered(sheet: Sheet, schema: Schema, options: Options) -> Options:
     return replace(options, **known)
 
 
+def left_out_time(schema: Schema) -> bool:
+    """Whether the model's source had a column called time that was something else, such as "Weekend"."""
+    used = schema.reading.get("columns", {}).get("time", "")
+    return "time" in map(names.key, schema.reading.get("header", ())) and names.key(used) != "time"
+
+
 def match_columns(sheet: Sheet, schema: Schema, purpose: Purpose, options: Options) -> Layout:
     positions = range(len(sheet.names))
     sources = schema.reading.get("criteria", schema.criteria)
@@ -66,11 +76,15 @@ def match_columns(sheet: Sheet, schema: Schema, purpose: Purpose, options: Optio
     seen = set(map(names.key, schema.reading.get("header", ()))) - set(vars(Roles()))
     # A column that the ratings had, and that was left out then, takes no role now.
     old = [at for at in positions if names.key(sheet.names[at]) in seen]
+    if purpose in (*UNRATED, "complete"):
+        options = replace(options, overall=options.overall or "none")
     if purpose in ("pairs", "complete"):
-        options = replace(options, overall=options.overall or "none", time="none")
+        options = replace(options, time="none")
+    elif options.time is None and not left_out_time(schema) and "time" in sheet.names and "time" not in sources:
+        options = replace(options, time=sheet.names.index("time") + 1)  # whatever it holds, so that a bad time shows
     roles = find_roles(sheet, options, needed_roles(purpose), [*old, *(at for at in criteria if at is not None)])
     rated = [None if purpose == "complete" else roles.overall, *criteria]
-    if purpose == "pairs":
+    if purpose in UNRATED:
         return Layout(roles, [None] * len(rated), [])
     if all(at is None for at in rated) and (schema.criteria or purpose != "complete"):
         wanted = ", ".join(schema.criteria if purpose == "complete" else schema.columns)
@@ -80,16 +94,23 @@ def match_columns(sheet: Sheet, schema: Schema, purpose: Purpose, options: Optio
 
 
 def check_strangers(sheet: Sheet, schema: Schema, purpose: Purpose, layout: Layout, spelling: Spelling) -> None:
-    """A misspelt rating column would be lost, and its criterion taken for blank."""
+    """A rating under a name that the model does not know would be lost, or its criterion taken for blank."""
     unread = purpose == "complete" or schema.overall_is_mean  # the overall rating
-    absent = [name for name, at in zip(schema.columns[unread:], layout.rated[unread:], strict=True) if at is None]
-    for at in layout.strangers if absent else ():
-        if unread and names.rank("overall", sheet.names[at]) is not None:
+    if purpose not in ("update", "history") and None not in layout.rated[unread:]:
+        return
+    for at in layout.strangers:
+        name, cells = sheet.names[at], sheet.columns[at].drop_nulls().head(1000)
+        if cells.is_empty() or (unread and names.rank("overall", name) is not None):
             continue
-        name, values = sheet.names[at], spelling.read(sheet.columns[at].head(1000)).values
-        on_scale = (values >= schema.ends[0].min()) & (values <= schema.ends[1].max())
-        if not names.not_a_rating(name) and 2 * on_scale.sum() > (~np.isnan(values)).sum():
-            raise sheet.refusal(
-                f"has ratings in {name!r}, which the model does not know, and lacks {', '.join(absent)}. "
-                "Rename or remove that column."
+        known = {names.key(one): one for one in (*schema.columns, schema.time_column)}
+        close = difflib.get_close_matches(names.key(names.last_part(name)), known, 2, 0.75)
+        values = spelling.read(cells).values
+        rated = 2 * np.count_nonzero(np.abs(values) <= max(100, schema.ends[1].max())) > np.count_nonzero(
+            ~np.isnan(values)
+        )
+        if (rated or close) and not names.not_a_rating(name) and cells.dtype != pl.Boolean:
+            hint = f"Did you mean {' or '.join(repr(known[one]) for one in close)}? " if close else ""
+            raise MulticritError(
+                f"{sheet.source} has {'ratings' if rated else 'values'} in {name!r}, which the model does not know. "
+                f"{hint}Its ratings are {', '.join(schema.columns)}. Rename or remove that column, or fit again with it."
             )

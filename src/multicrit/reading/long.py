@@ -1,5 +1,6 @@
 """The long layout, with a row for each rating: user, item, criterion, rating."""
 
+import shlex
 from dataclasses import replace
 from typing import Any
 
@@ -7,16 +8,14 @@ import numpy as np
 import polars as pl
 
 from multicrit.data.ids import id_texts
+from multicrit.data.ratings import MAX_CRITERIA
 from multicrit.data.repeats import last_of_each_pair, pair_keys
 from multicrit.reading import names
 from multicrit.reading.columns import Roles, find_roles
-from multicrit.reading.criteria import MAX_CRITERIA
 from multicrit.reading.faults import Faults
 from multicrit.reading.options import Options, flag, is_none
 from multicrit.reading.sources.sheet import Sheet
 from multicrit.reading.times import TimeStyle, read_times
-
-_SAMPLE_ROWS = 20_000
 
 
 def widen(sheet: Sheet, options: Options, needed: tuple[str, ...]) -> tuple[Sheet, Options]:
@@ -111,24 +110,28 @@ def _mostly_repeats(sheet: Sheet, options: Options, label: int, ratings: list[in
     """A column called "aspect" may also be a criterion itself, or a remark on a review with several criteria."""
     roles = find_roles(sheet, replace(options, overall="none"), (), [label, *ratings])
     if len(sheet.names) - len(roles.taken()) == 2 and not sheet.columns[label].dtype.is_numeric():
-        return _is_words(sheet.columns[label]) or splits_pairs(sheet, roles, label)
+        return id_texts(sheet.sample.columns[label]).str.contains(r"^\pL{2}").any() or splits_pairs(sheet, roles, label)
     return splits_pairs(sheet, roles, label)
-
-
-def _is_words(column: pl.Series) -> bool:
-    return bool(id_texts(column.head(_SAMPLE_ROWS)).str.contains(r"^\pL{2}").any())
 
 
 def splits_pairs(sheet: Sheet, roles: Roles, at: int, uses: int = 1) -> bool:
     """Whether pairs usually have several rows, told apart by this column's few values, each with about `uses` rows."""
-    keys = [sheet.columns[one] for one in (roles.user, roles.item) if one is not None]
-    labels = _text(sheet.columns[at].head(_SAMPLE_ROWS))
-    if not keys or labels.n_unique() > min(200, len(labels) / uses):
+    ids = {side: one for side in ("user", "item") if (one := getattr(roles, side)) is not None}
+    if not ids or sheet.sample.hashed(label=at).n_unique() > min(200, len(sheet.sample) / uses):
         return False
-    rows = pl.DataFrame({str(number): _text(column) for number, column in enumerate([sheet.columns[at], *keys])})
+    rows = sheet.hashed(label=at, **ids)
     distinct = rows.n_unique()
-    return distinct >= 1.3 * rows.drop("0").n_unique() and distinct >= 0.9 * len(rows) > 0
+    return distinct >= 1.3 * rows.n_unique(list(ids)) and distinct >= 0.9 * len(rows) > 0
 
 
-def _text(column: pl.Series) -> pl.Series:
-    return id_texts(column).fill_null("")
+def check_not_long(sheet: Sheet, roles: Roles, spare: list[int]) -> None:
+    """A long layout under unusual names would lose all but one rating of each review as repeats."""
+    for at in spare:
+        name = sheet.names[at]
+        is_context = names.rank("time", name) is not None or names.not_a_rating(name) in ("a date", "a circumstance")
+        if not is_context and splits_pairs(sheet, roles, at, uses=3):
+            raise sheet.refusal(
+                f"has several rows for a pair, which differ in {name!r}. If that column names the criterion of each "
+                f"rating, pass --criterion-col {shlex.quote(sheet.ref(at))}. To keep a pair's last row, pass "
+                "--criterion-col none. (In Python: criterion=.)"
+            )

@@ -34,6 +34,8 @@ _ID_WORDS = ("id", "uuid", "guid", "key", "no", "nr", "num", "number", "code", "
 _SCORES = ("rating", "ratings", "score", "stars", "star", "starrating", "grade", "mark", "rate")
 _TIME_WORDS = _set("date time timestamp datetime ts created updated modified posted published submitted reviewed rated")
 _OTHER_DATES = _set("birth birthday dob join joined signup registered registration member since release released")
+_WHOLE = _set("user reviewer customer guest my your given total general global final main")
+_FILLERS = _set("of the fk pk dim")
 _LABELS = _set("criterion criteria aspect attribute dimension facet")
 _TITLES = _set("title name label")
 
@@ -48,16 +50,44 @@ _STATISTICS = _set("avg average mean median count n num total stars")
 
 BARE_NOUN = 4  # the ranks of user and item from here on are names without "id"
 
+# What a name says that a column is, by the log odds that it holds ratings all the same.
 _NOT_RATINGS = {
-    "an id": _set("id ids uuid guid idx index unnamed zip zipcode postcode isbn asin sku"),
-    "a count": _set(
-        "count counts num number nr votes likes dislikes upvotes downvotes nights visits reviews "
-        "adults children guests party"
+    "an id": (-6, _set("id ids uuid guid idx index unnamed zip zipcode postcode isbn asin sku")),
+    "a count": (
+        -6,
+        _set(
+            "count counts num number nr qty quantity vote votes likes dislikes upvotes downvotes nights visits reviews "
+            "adults children guests party"
+        ),
     ),
-    "a date": _set("date timestamp datetime year month day weekday hour"),
-    "a category": _set("type kind category class group segment code status country region language"),
-    "not a rating": _set("age gender sex lat latitude lon lng longitude abv avg average mean version"),
+    "a date": (-6, _set("date timestamp datetime year month day weekday hour")),
+    "a category": (-6, _set("type kind category class group segment status country region language")),
+    "a code": (-6, _set("code")),
+    "not a rating": (-6, _set("age gender sex lat latitude lon lng longitude abv avg average mean version")),
+    "a response to the review": (
+        -3,
+        _set("helpful helpfulness useful funny cool thumbs views photos comments replies"),
+    ),
+    "a circumstance": (
+        -3,
+        _set(
+            "season companion transport weather daytime daytype weekend occasion purpose device channel platform context"
+        ),
+    ),
+    "a measurement": (
+        -3,
+        _set("size weight length height width distance duration minutes hours days delay temperature kg km cm pack"),
+    ),
 }
+_ASPECTS = _set(
+    "service services staff food drink drinks beverages value price money quality location room rooms cleanliness "
+    "clean comfort sleep breakfast facilities amenities wifi spa pool parking checkin business noise ambience ambiance "
+    "atmosphere decor aroma appearance look taste palate feel flavor flavour smell body acidity story plot acting "
+    "direction directing visuals music sound graphics gameplay animation character characters enjoyment seat legroom "
+    "crew entertainment communication accuracy delivery shipping packaging support ease usability design performance "
+    "reliability durability features battery screen camera fit speed safety culture management benefits balance "
+    "clarity difficulty friendliness punctuality effectiveness satisfaction criterion criteria crit aspect"
+)
 
 
 def label(name: str) -> str:
@@ -97,10 +127,27 @@ def rank(role: str, name: str) -> int | None:
 
     The roles are user, item, overall, time, title, and for a long layout criterion and rating.
     """
-    ranks = [_rank(role, words(form)) for form in (name, re.sub(r"(?i)^reviews?[./_ ]", "", name))]
-    if role in ("user", "item", "overall") and key(last_part(name)) in (role, f"{role}id"):
-        ranks.append(1)
-    return min((one for one in ranks if one is not None), default=None)
+    parts = tuple(word for word in words(name) if word not in _FILLERS) or words(name)
+    found = [_rank(role, form) for form in (parts, parts[parts[:1] in (("review",), ("reviews",)) :])]
+    if len(parts) == 2 and role != "title":  # id_user, rating_overall
+        found.append(_rank(role, parts[::-1]))
+    if role in ("user", "item", "overall") and last_part(name) != name:
+        found.append(1 if key(last_part(name)) in (role, f"{role}id") else None)
+    if role in ("user", "item") and len(parts) > 2 and parts[-1] == "id" and _rank(role, parts[-2:]) is not None:
+        found.append(BARE_NOUN + 2)  # any prefix, as in crm_user_id
+    return min((one for one in found if one is not None), default=None)
+
+
+def ranks(role: str, header: Sequence[str]) -> list[int | None]:
+    """The rank of each name, which may also be without a first word that most of them share, as in tbl_user."""
+    firsts = [words(name)[0] for name in header if len(words(name)) > 1]
+    prefix = max(firsts, key=firsts.count, default="")
+    shared = firsts.count(prefix) >= max(3, len(header) / 2)
+    bare = (" ".join(words(name)[1:]) if shared and words(name)[:1] == (prefix,) else name for name in header)
+    return [
+        rank(role, short) if rank(role, name) is None else rank(role, name)
+        for name, short in zip(header, bare, strict=True)
+    ]
 
 
 def _rank(role: str, parts: tuple[str, ...]) -> int | None:
@@ -124,8 +171,9 @@ def _rank(role: str, parts: tuple[str, ...]) -> int | None:
                 name == "overall",
                 name.removeprefix("overall") in _SCORES and name.startswith("overall"),
                 "overall" in parts,
-                name in _SCORES,
-                re.sub("^(user|reviewer|total|general|global|final)", "", name) in _SCORES,
+                name in _SCORES or name == "ratingvalue",
+                name in (whole + score for whole in _WHOLE for score in _SCORES),
+                len(parts) == 2 and parts[0] in _NOUNS["item"] - _ASPECTS and parts[1] in _SCORES,
                 name in ("total", "general"),
             ]
         case "time":
@@ -138,6 +186,7 @@ def _rank(role: str, parts: tuple[str, ...]) -> int | None:
                 or name in _TIME_WORDS - {"time"},
                 name == "time" or (dated and len(_TIME_WORDS.intersection(parts)) > 1),
                 dated and not {"date", "timestamp", "datetime"}.isdisjoint(parts),
+                name in ("reviewyear", "reviewmonth", "reviewday", "when"),
             ]
         case "criterion":
             tiers = [name.removesuffix("name").removesuffix("id") in _LABELS]
@@ -150,13 +199,14 @@ def _rank(role: str, parts: tuple[str, ...]) -> int | None:
 
 def surest(role: str, names: Sequence[str], among: Sequence[int]) -> list[int]:
     """The positions that most surely have this role: none, one, or a tie."""
-    ranks = {at: found for at in among if (found := rank(role, names[at])) is not None}
-    return [at for at in ranks if ranks[at] == min(ranks.values())]
+    found = ranks(role, names)
+    best = min((one for at in among if (one := found[at]) is not None), default=-1)
+    return [at for at in among if found[at] == best]
 
 
 def is_code(name: str) -> bool:
     """Whether whole numbers under this name stand for things, such as breweries, and measure nothing."""
-    return not_a_rating(name) in ("an id", "a category") or not _CODED.isdisjoint(words(name)[-1:])
+    return not_a_rating(name) in ("an id", "a category", "a code") or not _CODED.isdisjoint(words(name)[-1:])
 
 
 def sums_up_ratings(name: str) -> bool:
@@ -169,18 +219,20 @@ def says_rating(name: str) -> bool:
     return not set(_SCORES).isdisjoint(words(name))
 
 
-def may_count(name: str) -> bool:
-    """Whether the name is that of readers' votes on a review, though it could also be a criterion's."""
-    return not _set("helpful useful funny cool thumbs views photos comments replies").isdisjoint(words(name))
+def rating_odds(name: str) -> tuple[int, str]:
+    """The log odds that a column of this name holds ratings, and if they are against it, what it is."""
+    parts = words(last_part(name)) or words(name)
+    if not parts:
+        return -6, "no name"
+    if parts[0] in ("is", "has", "n") and len(parts) > 1:
+        return -6, "a count" if parts[0] == "n" else "a flag"
+    for kind, (odds, marks) in _NOT_RATINGS.items():
+        if (parts[0] in marks or parts[-1] in marks) and (odds < -3 or not says_rating(name)):
+            return odds, kind
+    numbered = re.fullmatch(r"(c|q|r|rating|score|crit|criterion|criteria|aspect)\d+", "".join(parts))
+    return 3 * bool(says_rating(name) or numbered or not _ASPECTS.isdisjoint((*parts, "".join(parts)))), ""
 
 
 def not_a_rating(name: str) -> str | None:
-    """What a column is, if its name shows that it holds no ratings."""
-    parts = words(name)
-    if not parts:
-        return "no name"
-    if parts[0] in ("is", "has") and len(parts) > 1:
-        return "a flag"
-    if parts[0] == "n" and len(parts) > 1:
-        return "a count"
-    return next((kind for kind, marks in _NOT_RATINGS.items() if parts[0] in marks or parts[-1] in marks), None)
+    """What a column is, if its name speaks against ratings."""
+    return rating_odds(name)[1] or None

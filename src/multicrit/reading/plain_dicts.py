@@ -8,7 +8,7 @@ import polars as pl
 from multicrit.data.ratings import Reviews, Schema
 from multicrit.errors import MulticritError
 from multicrit.reading.cells import Spelling
-from multicrit.reading.layout import Layout, Purpose, as_remembered, match_columns
+from multicrit.reading.layout import UNRATED, Layout, Purpose, as_remembered, match_columns
 from multicrit.reading.options import Options
 from multicrit.reading.sources.sheet import Sheet
 from multicrit.reading.times import one_time
@@ -34,17 +34,15 @@ def read_plain_dicts(rows: list[Any], schema: Schema, purpose: Purpose) -> Revie
     user, item = (None if at is None else _plain_ids(rows, keys[at]) for at in (layout.roles.user, layout.roles.item))
     if item is None or (user is None and layout.roles.user is not None):
         return None
-    marks, values = schema.reading.get("missing"), []
-    marks = Spelling(marks).blank_numbers if marks else ()
+    marks, values = {one.rpartition("=")[2] for one in schema.reading.get("missing", ())}, []
+    blank = Spelling(list(marks)).blank_numbers if marks else ()
     for row in rows:
         cells = [None if at is None else row[keys[at]] for at in layout.rated]
         cells = [None if type(cell) is float and cell != cell else cell for cell in cells]  # pandas' blank is NaN
         if purpose == "update" and all(cell is None for cell in cells):
             return None
         for cell, scale in zip(cells, schema.scales, strict=True):
-            if cell is not None and (
-                type(cell) not in (int, float) or not scale.low <= cell <= scale.high or cell in marks
-            ):
+            if cell is not None and (type(cell) not in (int, float) or scale.excludes(cell) or cell in blank):
                 return None
             values.append(np.nan if cell is None else scale.mirror(cell))
     return Reviews(user, item, np.array(values, np.float32).reshape(len(rows), -1), np.array(times) if times else None)
@@ -59,7 +57,7 @@ def _plain_layout(keys: tuple[Any, ...], schema: Schema, purpose: Purpose) -> La
     except MulticritError:
         return None
     unused = len(keys) - len({*layout.roles.taken(), *layout.rated} - {None})
-    return layout if purpose == "pairs" or not unused else None
+    return layout if purpose in UNRATED or not unused else None
 
 
 def _plain_ids(rows: list[Any], key: str) -> pl.Series | None:

@@ -1,20 +1,46 @@
 """A sheet's overall rating and criteria: their numbers, their declared scales, and the checks on both."""
 
+import itertools
+import shlex
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from multicrit.data.scales import LARGEST_RATING, Scale, Tally, find_step
+from multicrit.data.ratings import to_datetimes
+from multicrit.data.scales import LARGEST_RATING, USUAL_TOPS, Scale, Tally, find_step, infer_scales
 from multicrit.errors import MulticritError
 from multicrit.reading.cells import BARE_GRADES, Numbers, Spelling
-from multicrit.reading.columns import Roles, rating_column
-from multicrit.reading.faults import Faults
+from multicrit.reading.columns import NO_RATINGS, Roles, rating_column
+from multicrit.reading.faults import Faults, scale_option
 from multicrit.reading.options import EVERY_COLUMN, Column, Options, flag
 from multicrit.reading.sources.sheet import Sheet, shown
 
 _TELLING_GRADES = 100
+_FEWEST_PAST, _BEYOND_CHANCE = 4, 8  # the latter is -log of a probability
 _ROWS_A_BLOCK = 1 << 15
+
+
+def _towers(tally: Tally) -> bool:
+    """Whether the lowest value outnumbers every other, while the next rating up is rare or absent."""
+    lowest, above = tally.counts[0], tally.where(tally.levels > tally.levels[0])
+    if len(above.levels) < 2 or above.levels[-1] < 4:
+        return False
+    next_up = above.where(above.levels <= tally.levels[0] + max(1, find_step(tally.levels) or 1)).total
+    return bool(lowest > max(above.counts.max(), 4 * next_up, 4))
+
+
+def _first_past(values: np.ndarray, time: np.ndarray, top: float) -> float | None:
+    """When ratings first pass `top`, if they had kept to it for too long to be chance. A few dates may be wrong."""
+    known = np.isfinite(values) & np.isfinite(time)
+    values, time = values[known], time[known]
+    past = np.sort(time[values > top])
+    for wrong in dict.fromkeys((0, len(past) // 100)) if len(past) >= _FEWEST_PAST else ():
+        before = values[time < past[wrong]]
+        share = (len(past) - wrong) / (len(values) - len(before) + 1)
+        if share > 0.15 and top in before and len(before) * -np.log1p(-share) > _BEYOND_CHANCE * (wrong + 1):
+            return float(past[wrong])
+    return None
 
 
 class RatingColumns:
@@ -32,12 +58,13 @@ class RatingColumns:
         self.reversed = {at for one in options.lower_is_better for at in self._find(one, flag("lower_is_better"))}
 
     def _read(self, spelling: Spelling, at: int) -> tuple[Numbers, Tally]:
-        numbers = spelling.read(self.sheet.columns[at])
+        numbers = spelling.for_column(self.sheet.names[at]).read(self.sheet.columns[at])
         return numbers, numbers.tally
 
     def _check_any(self) -> None:
         if self.roles.overall is None and not any(tally.total for tally in self.tally.values()):
-            raise self.sheet.refusal(f"has no criteria. Pass {flag('criteria')}, and --levels if they are words.")
+            cure = f"has no criteria. Pass {flag('criteria')}, and --levels if they are words."
+            raise self.sheet.refusal(cure if len(self.sheet.names) > len(self.roles.taken()) else NO_RATINGS)
         if self.roles.overall is not None and not self.tally[self.roles.overall].total:
             raise self.sheet.refusal(
                 f"has no number in {self.sheet.names[self.roles.overall]!r}. If its ratings are words, list them from "
@@ -77,15 +104,16 @@ class RatingColumns:
             return np.zeros(len(self.sheet), bool)
         return np.logical_and.reduce([np.isnan(numbers.values) for numbers in self.numbers.values()])
 
-    def check(self, faults: Faults) -> None:
+    def check(self, faults: Faults, time: np.ndarray | None) -> None:
         for at, numbers in self.numbers.items():
             if self.tally[at].unreadable:
                 faults.add_unreadable(numbers.values, at)
         self._check_marks()
-        cure = f"If it means not rated, pass {flag('missing')}. If it is a real rating, pass {flag('scale')}."
         for at, tally in self.tally.items():
+            if time is not None and at not in self.ends and tally.total:
+                self._check_one_scale(at, time)
             if tally.total and (scale := self._plausible_scale(at)):
-                faults.add_off_scale(self.numbers[at].values, at, scale, cure)
+                faults.add_off_scale(self.numbers[at].values, at, scale, "pass")
         if faults.count:  # bad rows must leave no trace in the scales
             self.tally = {at: Tally.of(one.values[~faults.dropped]) for at, one in self.numbers.items()}
 
@@ -98,29 +126,58 @@ class RatingColumns:
         return Scale(core.levels[0], core.levels[-1]) if core.total < self.tally[at].total else None
 
     def _check_marks(self) -> None:
-        """Stop where criteria start at 0 or -1 and the overall rating never goes so low, or the other way round."""
-        overall = self.roles.overall
-        if overall is None:
-            return
+        """Stop at a 0 or -1 that towers over a gap, or that only the criteria have, or only the overall rating."""
         rated = {at: tally for at, tally in self.tally.items() if tally.total}
-        criteria = [at for at in rated if at != overall]
-        alike = [at for at in criteria if rated[at].levels[-1] == rated[overall].levels[-1] and rated[at].total >= 100]
+        overall = [at for at in rated if at == self.roles.overall]
+        criteria = [at for at in rated if at not in overall]
+        alike = [
+            at
+            for at in criteria
+            for one in overall
+            if rated[at].levels[-1] == rated[one].levels[-1] and rated[at].total >= 100
+        ]
         for mark in (-1, 0):
-            for suspects, others in ((criteria, [overall]), ([overall], criteria if len(alike) > 1 else [])):
-                marked = [at for at in suspects if at not in self.ends and rated[at].levels[0] == mark]
+            starts = [at for at in rated if at not in self.ends and rated[at].levels[0] == mark]
+            if any(_towers(rated[at]) for at in starts):
+                raise self._unclear_mark(mark, starts, "more often than any rating, with a gap above it")
+            for suspects, others in ((criteria, overall), (overall, criteria if len(alike) > 1 else [])):
+                marked = [at for at in suspects if at in starts]
                 if marked and others and all(rated[at].levels[0] >= mark + 0.5 for at in others):
-                    raise self._unclear_mark(mark, marked, others)
+                    raise self._unclear_mark(mark, marked, f"and never in {self._listed(others)}")
 
-    def _unclear_mark(self, mark: int, marked: list[int], others: list[int]) -> MulticritError:
+    def _listed(self, columns: list[int]) -> str:
+        return ", ".join(self.sheet.names[at] for at in columns)
+
+    def _unclear_mark(self, mark: int, marked: list[int], why: str) -> MulticritError:
         cells = sum(int(self.tally[at].counts[0]) for at in marked)
-        top = shown(max(tally.without_strays().levels[-1] for tally in self.tally.values() if tally.total))
-        has, lacks = (", ".join(self.sheet.names[at] for at in columns) for columns in (marked, others))
         first = self.sheet.place(int(np.argmax(self.numbers[marked[0]].values == mark)), marked[0])
+        scales = {at: Scale(mark, infer_scales([self.tally[at].without_strays()])[0].high) for at in marked}
+        marks = [str(mark)]
+        if any(mark in tally.levels for at, tally in self.tally.items() if at not in marked):
+            marks = [f"{self.sheet.names[at]}={mark}" for at in marked]
         return MulticritError(
-            f"{self.sheet.source} has {mark} in {cells:,} cell(s) of {has}, as in {first}, and never in {lacks}. "
-            f"If it means not rated, pass --missing {mark}. If it is a rating, pass --scale {mark}..{top}. If a column "
-            f"is no criterion, choose with --criteria. (In Python: missing={mark}, scale=({mark}, {top}), criteria=.)"
+            f"{self.sheet.source} has {mark} in {cells:,} cell(s) of {self._listed(marked)}, as in {first}, {why}. If it "
+            f"means not rated, pass --missing {shlex.quote(','.join(marks))}. If it is a rating, pass "
+            f"{scale_option(self.sheet, scales)}. If a column is no criterion, choose with --criteria. "
+            "(In Python: missing=, scale=, criteria=.)"
         )
+
+    def _check_one_scale(self, at: int, time: np.ndarray) -> None:
+        """Stop where the ratings keep to 5, 10 or 20 up to some date and go far past it after, or the reverse."""
+        values, high = self.numbers[at].values, self.tally[at].levels[-1]
+        step = 1 + len(time) // _ROWS_A_BLOCK
+        for top, sign in itertools.product((top for top in USUAL_TOPS if 1.5 * top <= high), (1, -1)):
+            if _first_past(values[::step], sign * time[::step], top) is None:
+                continue
+            if (change := _first_past(values, sign * time, top)) is not None:
+                day = to_datetimes(np.array([sign * change])).dt.to_string("%Y-%m-%d")[0]
+                wide = Scale(self.tally[at].levels[0], high)
+                raise MulticritError(
+                    f"{self.sheet.source}: the scale of {self.sheet.names[at]!r} seems to change on {day}. It runs to "
+                    f"{top} {'before' if sign > 0 else 'after'} that, and otherwise to {shown(high)}. Convert the "
+                    "ratings to one scale, or keep the reviews on one side of that date. If the scale never changed, "
+                    f"pass {scale_option(self.sheet, {at: wide})} (scale= in Python)."
+                )
 
     def values(self) -> np.ndarray:
         """Float32 (rows, 1 + criteria), filled in blocks that stay in the cache."""

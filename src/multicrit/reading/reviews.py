@@ -12,9 +12,9 @@ from multicrit.data.scales import Scale, mean_rating
 from multicrit.errors import MulticritError
 from multicrit.reading.cells import Spelling
 from multicrit.reading.faults import Faults
-from multicrit.reading.layout import Purpose, as_remembered, check_strangers, match_columns, needed_roles
+from multicrit.reading.layout import Purpose, as_remembered, check_strangers, left_out_time, match_columns, needed_roles
 from multicrit.reading.long import widen
-from multicrit.reading.options import Options, flag
+from multicrit.reading.options import Options
 from multicrit.reading.plain_dicts import read_plain_dicts
 from multicrit.reading.sources.opening import open_sheet
 from multicrit.reading.sources.sheet import Sheet
@@ -80,9 +80,15 @@ def _from_sheet(source: Any, schema: Schema, purpose: Purpose, options: Options)
     layout = match_columns(sheet, schema, purpose, options)
     missing = [*schema.reading.get("missing", ()), *options.missing]
     spelling = Spelling(missing, options.levels or schema.reading.get("levels", ()))
+    sources = known.get("overall", "overall"), *schema.reading.get("criteria", schema.criteria)
+    spellings = [spelling.for_column(name) for name in sources]
     unrated = None
     if purpose in ("part", "test"):
-        blank = [np.isnan(spelling.read(sheet.columns[at]).values) for at in layout.rated if at is not None]
+        blank = [
+            np.isnan(spellings[column].read(sheet.columns[at]).values)
+            for column, at in enumerate(layout.rated)
+            if at is not None
+        ]
         unrated = np.logical_and.reduce(blank)
     faults = Faults(sheet, options.skip_bad_rows, excused=unrated)
     assert layout.roles.item is not None
@@ -90,10 +96,11 @@ def _from_sheet(source: Any, schema: Schema, purpose: Purpose, options: Options)
     item = _ids(faults, layout.roles.item, "item", schema)
     values = np.full((len(sheet), len(schema.scales)), np.nan, np.float32)
     if purpose != "pairs":
-        check_strangers(sheet, schema, purpose, layout, spelling)
+        if options.criteria is None:
+            check_strangers(sheet, schema, purpose, layout, spelling)
         for column, at in enumerate(layout.rated):
             if at is not None:
-                values[:, column] = _read_column(faults, at, schema, column, purpose, spelling)
+                values[:, column] = _read_column(faults, at, schema, column, purpose, spellings[column])
     if purpose == "update":
         cure = "Fill one in. To delete a review, pass its pair to --delete (delete= in Python)."
         faults.add(np.isnan(values).sum(axis=1) == values.shape[1], 0, lambda row: "this review has no rating", cure)
@@ -125,8 +132,7 @@ def _read_column(faults: Faults, at: int, schema: Schema, column: int, purpose: 
         # These rows may use an end of the scale that the model's own never did. A 0 below 1 is still suspect.
         margin = (scale.high - scale.low) / 2 or 1
         allowed = Scale(max(scale.low - margin, 0.01 if scale.low > 0 else -np.inf), scale.high + margin)
-    cure = f"If it means not rated, pass {flag('missing')}. If it is a real rating, fit again with {flag('scale')}."
-    faults.add_off_scale(values, at, scale, cure, allowed)
+    faults.add_off_scale(values, at, scale, "fit again with", allowed)
     return scale.mirror(values)
 
 
@@ -135,4 +141,7 @@ def _times(sheet: Sheet, at: int | None, schema: Schema, options: Options) -> np
         return None
     style = TimeStyle.of(schema.reading)
     style = style._replace(time_format=options.time_format or style.time_format)
-    return read_times(sheet.columns[at], style).checked(sheet, at)
+    times = read_times(sheet.columns[at], style)
+    if left_out_time(schema) and options.time is None and (times.style.time_counts or times.problem(sheet, at)):
+        return None
+    return times.checked(sheet, at)

@@ -22,6 +22,7 @@ _DAY_AND_MONTH = r"^(?:[a-z]+,? )?(\d\d?)([-/. ]) ?(\d\d?)[-/., ] ?\d\d"
 _FILLER = r"^.*\b(?:on|reviewed|written|posted):? |\bthe |\(.*\)$"
 _ZONES = {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
 _ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ORDERS: dict[str | None, bool] = {"day-first": True, "month-first": False}
 _NO_YEAR = datetime(4, 1, 1, tzinfo=UTC)
 _FIRST, _LAST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (1000, 9999))
 _EXCEL_1970 = 25_569  # a spreadsheet counts days
@@ -56,17 +57,23 @@ class Times(NamedTuple):
         why = "is not a time" if self.unclear is None else "may have the day or the month first"
         return f"{sheet.place(row, at)}: {shown(sheet.columns[at][row])!r} {why}"
 
+    @property
+    def cure(self) -> str:
+        if self.unclear is None:
+            return f"Correct it, or say how it is written with {flag('time_format')}, as in %d/%m/%Y."
+        return "Pass --time-format day-first or --time-format month-first (time_format= in Python)."
+
     def checked(self, sheet: Sheet, at: int) -> np.ndarray:
         if problem := self.problem(sheet, at):
-            raise MulticritError(
-                f"{sheet.source}, {problem}. Pass {flag('time_format')}, as in %d/%m/%Y, or --time-col none to go by "
-                "the order of the rows."
-            )
+            cure = f"{self.cure} To go by the order of the rows, pass --time-col none."
+            raise MulticritError(f"{sheet.source}, {problem}. {cure}")
         return self.seconds
 
 
 def read_times(column: pl.Series, style: TimeStyle) -> Times:
     """To the microsecond. A time with no zone is in UTC."""
+    if style.time_format in _ORDERS:
+        style = style._replace(time_format=None, day_first=_ORDERS[style.time_format])
     if column.dtype in (pl.Date, pl.Datetime):
         return Times(_seconds(column.dt.epoch("us")), style)
     if column.dtype.is_numeric():

@@ -47,9 +47,7 @@ class Review(Body):
             value = self.overall if name == "overall" else self.criteria.get(name)
             if value is None:
                 continue
-            # The ends of a scale that was found in the data have only single precision.
-            slack = 1e-6 * max(abs(scale.low), abs(scale.high))
-            if not scale.low - slack <= value <= scale.high + slack:
+            if scale.excludes(value):
                 raise MulticritError(
                     f"The {name} rating of {self.item!r} is {value:g}, off the scale of {scale.low:g} to "
                     f"{scale.high:g}. Leave out a rating that was not given."

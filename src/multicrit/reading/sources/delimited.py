@@ -1,6 +1,7 @@
-"""CSV and its kin. Polars reads the body; the slower `csv` module reads what Polars rejects, and counts lines."""
+"""CSV and its kin. Polars parses the cells. The `csv` module only finds rows: the header, a fault's line, ragged ones."""
 
 import csv
+import io
 import itertools
 import re
 from collections.abc import Iterator
@@ -13,16 +14,17 @@ import polars as pl
 from multicrit.errors import MulticritError
 from multicrit.reading import names
 from multicrit.reading.options import Options, flag
+from multicrit.reading.sources.formulas import unescaped
 from multicrit.reading.sources.header import HEAD_ROWS, Start, find_start
 from multicrit.reading.sources.sheet import Sheet, check_width, without_empty_rows
-from multicrit.reading.sources.text import MAX_LINE_BYTES
+from multicrit.reading.sources.text import MAX_LINE_BYTES, check_lines
 from multicrit.reading.sources.unpack import Content, Mapped
 
 _SEPARATORS = ",;\t|"
 _SNIFFED_BYTES = 1 << 14
-_ROWS_A_BATCH = 100_000
+_UNIT_SEPARATOR = "\x1f"  # stands in for a separator of several characters
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_SHORT_NUMBER = re.compile(r"(-?\d{1,3}(\.\d+)?)?")
+_SHORT_NUMBER = re.compile(r"(-?(0|[1-9]\d{0,2})(\.\d+)?)?")
 
 # The `csv` module refuses cells past 128 KB, and its limit is for the whole process, so it is only ever raised.
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
@@ -63,7 +65,11 @@ class _BadQuotes(MulticritError):
 
 def read_delimited(source: str, data: Content, options: Options, typed: bool) -> Sheet:
     """`data` is UTF-8 with LF or CRLF. With `typed`, columns that can only be ratings are parsed as numbers at once."""
-    text = _Text(source, data, _separator(data, options))
+    check_lines(source, data)
+    separator = _separator(data, options)
+    if len(separator.encode()) > 1:
+        data, separator = data[:].replace(separator.encode(), _UNIT_SEPARATOR.encode()), _UNIT_SEPARATOR
+    text = _Text(source, data, separator)
     try:
         sheet = _read(text, options, typed)
         if not _swallows_rows(text, sheet):
@@ -87,10 +93,12 @@ def _swallows_rows(text: _Text, sheet: Sheet) -> bool:
 def _separator(data: Content, options: Options) -> str:
     if options.separator is not None:
         given = {"tab": "\t", "\\t": "\t", "space": " "}.get(options.separator, options.separator)
-        if len(given.encode()) != 1 or given in '"\r\n\0':
-            raise MulticritError(f"{flag('separator')} takes one ASCII character, 'tab' or 'space'.")
+        if not given or set(given) & set('"\r\n\0'):
+            raise MulticritError(f"{flag('separator')} takes the characters between cells, 'tab' or 'space'.")
         return given
     sample = data[: data.rfind(b"\n", 0, _SNIFFED_BYTES) + 1 or _SNIFFED_BYTES].decode(errors="ignore")
+    if all("::" in line for line in sample.splitlines() if line.strip()):  # as MovieLens has
+        return "::"
     present = [separator for separator in _SEPARATORS if separator in sample] or [" "]
     if len(present) == 1:
         return present[0]
@@ -111,15 +119,21 @@ def _read(text: _Text, options: Options, typed: bool) -> Sheet:
     padded = f'{text.separator} "'.encode()
     if body and not (text.data.find(b'"', 0) >= 0 and re.search(re.escape(padded) + b'(?!")', text.data)):
         numbers = _number_columns(start, [cells for _, cells in body], options) if typed else {}
-        columns = _read_quickly(text, body[0][0] - 1, len(start.names), numbers)
+        # Every column is read, needed or not: only then does Polars notice a row whose cells have shifted.
+        for types in (numbers, {}) if numbers else (numbers,):
+            with suppress(pl.exceptions.PolarsError):
+                columns = columns or _parse(text, body[0][0] - 1, len(start.names), types)
 
     def line_of(row: int, column: int) -> str:
         records = itertools.islice(text.records(), start.body + row, None)
         return f"line {next(records)[0]:,}"
 
     if columns is None:
-        columns, skipped = _read_leniently(text, start, options.skip_bad_rows)
+        tidy, skipped = _tidied(text, start, options.skip_bad_rows)
+        columns = [one.replace("", None) for one in _parse(tidy, 0, len(start.names), {})]
         notes += [f"Skipped {skipped:,} row(s) with too many cells."] if skipped else []
+    if text.data.find(b"'", 0) >= 0:
+        columns = [unescaped(one) if one.dtype == pl.String else one for one in columns]
     return without_empty_rows(Sheet(text.source, start.names, columns, line_of, None, start.has_header, notes))
 
 
@@ -127,49 +141,42 @@ def _number_columns(start: Start, rows: list[list[str]], options: Options) -> di
     """The narrowest type that the first rows suggest, for each column that can only be ratings."""
     keys = [str(one) for one in options.text_columns()]
     kept = {at for one in keys for at in names.find(one, start.names)}
+    for role in ("user", "item", "time", "criterion"):
+        kept |= {at for at, rank in enumerate(names.ranks(role, start.names)) if rank is not None}
     return {
         at: pl.Float32 if any("." in row[at] for row in rows if at < len(row)) else pl.Int16
-        for at, name in enumerate(start.names)
+        for at in range(len(start.names))
         if at not in kept
         and str(at + 1) not in keys
-        and all(names.rank(role, name) is None for role in ("user", "item", "time", "criterion"))
         and all(_SHORT_NUMBER.fullmatch(row[at]) for row in rows if at < len(row))
     }
 
 
-def _read_quickly(text: _Text, lines_above: int, width: int, numbers: dict[int, Any]) -> list[pl.Series] | None:
-    # Every column is read, needed or not: only then does Polars notice a row whose cells have shifted.
-    for types in (numbers, {}) if numbers else (numbers,):
-        with suppress(pl.exceptions.PolarsError):
-            return pl.read_csv(
-                text.data.path if isinstance(text.data, Mapped) else text.data,
-                glob=False,
-                has_header=False,
-                skip_lines=lines_above,
-                separator=text.separator,
-                quote_char='"' if text.quoted else None,
-                schema={f"column_{at}": types.get(at, pl.String) for at in range(width)},
-            ).get_columns()
-    return None
+def _parse(text: _Text, lines_above: int, width: int, types: dict[int, Any]) -> list[pl.Series]:
+    return pl.read_csv(
+        text.data.path if isinstance(text.data, Mapped) else text.data,
+        glob=False,
+        has_header=False,
+        raise_if_empty=False,
+        skip_lines=lines_above,
+        separator=text.separator,
+        quote_char='"' if text.quoted else None,
+        schema={f"column_{at}": types.get(at, pl.String) for at in range(width)},
+    ).get_columns()
 
 
-def _read_leniently(text: _Text, start: Start, skip_bad_rows: bool) -> tuple[list[pl.Series], int]:
-    """The columns, and how many rows were left empty for having too many cells."""
-    width, skipped = len(start.names), 0
-    columns = [pl.Series(dtype=pl.String) for _ in range(width)]
-    records = itertools.islice(text.records(), start.body, None)
-    while batch := list(itertools.islice(records, _ROWS_A_BATCH)):
-        for line, cells in batch:
-            if len(cells) > width and any(cell.strip() for cell in cells[width:]):
-                if not skip_bad_rows:
-                    raise MulticritError(
-                        f"{text.source}, line {line:,}: there are {len(cells)} cells, and only {width} columns. Put "
-                        f"quote marks around a cell that holds {text.separator!r}, or pass {flag('skip_bad_rows')}. "
-                        f"If the separator is not {text.separator!r}, pass {flag('separator')}."
-                    )
-                cells.clear()
-                skipped += 1
-            cells += [""] * (width - len(cells))
-        for column, values in zip(columns, zip(*(cells for _, cells in batch), strict=False), strict=False):
-            column.append(pl.Series(values, dtype=pl.String).replace("", None))
-    return columns, skipped
+def _tidied(text: _Text, start: Start, skip_bad_rows: bool) -> tuple[_Text, int]:
+    """The body as plain CSV with rows of one width, and how many rows were left empty for having too many cells."""
+    width, skipped, tidy = len(start.names), 0, io.StringIO()
+    writer = csv.writer(tidy, quoting=csv.QUOTE_ALL)
+    for line, cells in itertools.islice(text.records(), start.body, None):
+        if any(cell.strip() for cell in cells[width:]):
+            if not skip_bad_rows:
+                raise MulticritError(
+                    f"{text.source}, line {line:,}: there are {len(cells)} cells, and only {width} columns. Put quote "
+                    f"marks around a cell that holds the separator, or pass {flag('skip_bad_rows')}. If the separator "
+                    f"is not {text.separator!r}, pass {flag('separator')}."
+                )
+            cells, skipped = [], skipped + 1
+        writer.writerow(cells[:width] + [""] * (width - len(cells)))
+    return _Text(text.source, tidy.getvalue().encode(), ","), skipped

@@ -25,7 +25,7 @@ class Start(NamedTuple):
 def roles_named(row: Sequence[str], named: Set[str]) -> int:
     """How many roles a row's cells name; each of the columns that the user has `named` counts as one."""
     cells = [cell for cell in row if len(cell) < 100]
-    usual = sum(any(names.rank(role, cell) is not None for cell in cells) for role in ("user", "item", "overall"))
+    usual = sum(any(rank is not None for rank in names.ranks(role, cells)) for role in ("user", "item", "overall"))
     return max(usual, len(named & set(map(names.key, cells))))
 
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,7 @@ import polars as pl
 
 from multicrit.data.ids import id_text
 from multicrit.errors import MulticritError
+from multicrit.reading.sources.header import roles_named
 from multicrit.reading.sources.sheet import Sheet, check_width, without_empty_rows
 
 
@@ -62,11 +64,24 @@ def _flat(record: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
 
 
 def read_json(source: str, data: bytes) -> Sheet:
-    if data[:4096].lstrip().startswith(b"["):
-        return read_records(source, _parse(source, data, 1))
+    """One array of objects, one object that holds such an array, or an object on each line."""
+    is_array = data[:4096].lstrip().startswith(b"[")
+    if is_array or not re.search(rb"}\s*\n\s*{", data):
+        document = _parse(source, data, 1)
+        return read_records(source, document if is_array else max(_tables(document), key=_merit))
     lines = enumerate(io.BytesIO(data), 1)
     sheet = read_records(source, (_parse(source, line, at) if line.strip() else {} for at, line in lines))
     return without_empty_rows(replace(sheet, place=lambda row, column: f"line {row + 1:,}"))
+
+
+def _tables(document: dict[str, Any]) -> Iterator[list[Any]]:
+    """The object as one row, and each list of objects under its keys."""
+    yield [document]
+    yield from (one for _, one in _flat(document, "") if isinstance(one, list) and one and isinstance(one[0], dict))
+
+
+def _merit(rows: list[Any]) -> tuple[int, int]:
+    return roles_named([name for name, value in _flat(rows[0], "") if not isinstance(value, list)], set()), len(rows)
 
 
 def _parse(source: str, data: bytes, first_line: int) -> Any:

@@ -1,13 +1,16 @@
 """A source's columns before they have roles."""
 
+import re
 from collections.abc import Callable, Sized
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from multicrit.data.ids import id_texts
 from multicrit.errors import MulticritError
 from multicrit.reading import names
 from multicrit.reading.options import Column
@@ -15,6 +18,7 @@ from multicrit.reading.options import Column
 MAX_COLUMNS = 4096
 _COLUMNS_SHOWN = 30
 _LONG = 100_000
+_SAMPLE_RUNS, _ROWS_A_RUN = 10, 1000
 
 
 def _nth_row(row: int, column: int) -> str:
@@ -43,6 +47,30 @@ class Sheet:
         """The rows at these positions, each remembering its place."""
         columns = [column.gather(rows) for column in self.columns]
         return replace(self, columns=columns, place=lambda row, column: self.place(int(rows[row]), column))
+
+    @cached_property
+    def sample(self) -> Sheet:
+        """The rows that evidence is weighed on: runs of them, which keep together the reviews of a sorted file."""
+        if len(self) <= _SAMPLE_RUNS * _ROWS_A_RUN:
+            return self
+        starts = range(0, len(self) - _ROWS_A_RUN + 1, len(self) // _SAMPLE_RUNS)
+        return replace(self, columns=[pl.concat([one.slice(at, _ROWS_A_RUN) for at in starts]) for one in self.columns])
+
+    def hashed(self, **positions: int) -> pl.DataFrame:
+        """Columns of any type under these names, as hashes to compare and count; null where blank."""
+        columns = {name: self.columns[at] for name, at in positions.items()}
+        return pl.DataFrame(
+            {
+                name: (id_texts(one) if one.dtype == pl.Object else one).hash().set(is_blank(one), None)
+                for name, one in columns.items()
+            }
+        )
+
+    def ref(self, at: int) -> str:
+        """What to pass to an option for this column: its name, or its position where the name would not do."""
+        name = self.names[at]
+        usable = self.has_header and re.fullmatch(r"\w[^,=]*", name) and names.find(name, self.names) == [at]
+        return name if usable and name.lower() != "none" else str(at + 1)
 
     def side_by_side(self, *jobs: Callable[[], Any]) -> list[Any]:
         """The results of independent jobs, on threads if the sheet is long. NumPy and Polars release the GIL."""

@@ -10,6 +10,7 @@ import re
 import sys
 import zipfile
 import zlib
+from compression import zstd
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,12 @@ MAX_UNPACKED_BYTES = 8 << 30
 _MAX_SHRINKAGE = 500
 _MAX_CELLS = 200_000_000
 _CHUNK_BYTES = _MAPPED_BYTES = 1 << 24
-_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\0": lzma.open}
+_OPENERS: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ\0": lzma.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
+}
 
 
 class Mapped(mmap.mmap):
@@ -64,7 +70,16 @@ def _unpack(source: str, data: Content) -> Content:
         return _drain(source, opener(io.BytesIO(data)), limit) if opener else data
     except MulticritError:
         raise
-    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (
+        OSError,
+        EOFError,
+        ValueError,
+        RuntimeError,
+        zlib.error,
+        lzma.LZMAError,
+        zstd.ZstdError,
+        zipfile.BadZipFile,
+    ) as error:
         raise MulticritError(f"{source} cannot be unpacked ({error}). Copy it again, or unpack it first.") from error
 
 

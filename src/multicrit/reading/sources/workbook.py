@@ -20,9 +20,7 @@ def read_workbook(source: str, data: bytes, options: Options) -> Sheet:
             if wanted is None:
                 raise unknown("sheet", options.sheet, titles)
             titles = [wanted]
-        cells = {
-            title: book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars() for title in titles
-        }
+        cells = {title: _cells(book, title) for title in titles}
     except fastexcel.FastExcelError as error:
         reason = str(error).splitlines()[0]
         raise MulticritError(f"{source} cannot be read as a spreadsheet ({reason}). Save it again.") from error
@@ -34,6 +32,20 @@ def read_workbook(source: str, data: bytes, options: Options) -> Sheet:
     if len(sheets) > 1:
         sheets[best[0]].notes.append(f"Read the sheet {best[0]!r}.")
     return sheets[best[0]]
+
+
+def _cells(book: fastexcel.ExcelReader, title: str) -> pl.DataFrame:
+    """As text. A number too long to be exact is written as Excel shows it, so that it cannot pass for an id."""
+    texts = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()
+    if long := [one.name for one in texts if one.str.contains(r"^\d{16,}$").any()]:
+        truths = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="boolean").to_polars()  # null for text
+        for name in long:
+            numbers = texts[name].cast(pl.Float64, strict=False)
+            rows = (truths[name].is_not_null() & (numbers >= 2**53)).arg_true()
+            texts = texts.with_columns(
+                texts[name].scatter(rows, pl.Series([f"{one:.14E}" for one in numbers[rows]], dtype=pl.String))
+            )
+    return texts
 
 
 def _table(source: str, title: str, frame: pl.DataFrame, options: Options) -> Sheet:
