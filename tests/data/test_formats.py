@@ -7,6 +7,9 @@ import json
 import lzma
 import sys
 import zipfile
+from compression import zstd
+from decimal import Decimal
+from uuid import UUID
 
 import pandas as pd
 import polars as pl
@@ -16,6 +19,7 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 import multicrit as mc
+from multicrit.cli.output import Output
 from multicrit.reading.sources import unpack
 from multicrit.reading.sources.text import MAX_LINE_BYTES
 
@@ -80,6 +84,10 @@ SAME = {
     "gzip": gzip.compress(CSV.encode()),
     "bzip2": bz2.compress(CSV.encode()),
     "xz": lzma.compress(CSV.encode()),
+    "zstd": zstd.compress(CSV.encode()),
+    "double colons": CSV.replace(",", "::"),
+    "JSON under a key": json.dumps({"page": {"links": [{"rel": "a"}] * 9, "reviews": RECORDS}}, indent=1),
+    "Arrow stream": pl.DataFrame(RECORDS).write_ipc_stream(None).getvalue(),
     "zip": zipped(reviews=CSV),
     "JSON": json.dumps(RECORDS, indent=1),
     "JSON Lines": "\n\n".join(map(json.dumps, RECORDS)),
@@ -236,3 +244,58 @@ def test_two_stray_quote_marks_in_a_tsv_swallow_no_rows(file):
     rows = ["user item overall comment", 'a x 5 "big', "b x 1 ok", 'c x 3 40"', "d x 2 fine"]
     ratings = mc.read_ratings(file("\n".join(rows).replace(" ", "\t"), "reviews.tsv"))
     assert ratings.to_polars()["overall"].to_list() == [5, 1, 3, 2]
+
+
+def test_a_separator_of_several_characters(file):
+    assert rows(file(CSV.replace(",", "<|>")), separator="<|>") == ROWS
+
+
+def test_a_folder_of_parquet_parts(tmp_path):
+    frame = pl.DataFrame(RECORDS)
+    for folder, part in (("service=3", frame[:1]), ("service=5", frame[2:]), ("_temporary", frame[1:2])):
+        (tmp_path / folder).mkdir()
+        part.drop("service").write_parquet(tmp_path / folder / "part-00000.snappy.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    assert rows(tmp_path) == [ROWS[0], ROWS[2]]
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [
+        (UUID(int=2**100).bytes, str(UUID(int=2**100))),
+        ("José".encode(), "José"),
+        (b"\x00\xff", "00ff"),
+        (Decimal("1960.0000000000"), "1960"),
+        (Decimal(10**30 + 1), str(10**30 + 1)),
+    ],
+)
+def test_binary_and_decimal_ids(tmp_path, cell, text):
+    pl.DataFrame({"user": [cell], "item": "x", "overall": 4}).write_parquet(path := tmp_path / "reviews.parquet")
+    ratings = mc.read_ratings(path)
+    assert ratings.to_polars()["user"].to_list() == [text]
+    assert ratings.users.codes([cell, text]).tolist() == [0, 0]
+
+
+def test_ids_that_a_spreadsheet_has_rounded_are_refused(file):
+    ids = [76561198000000001 + 1037 * at for at in range(8)]
+
+    def book(cells):
+        return file(workbook(one=[HEADER[:3], *((one, "x", 4) for one in cells)]))
+
+    def text(cells):
+        return file("user,item,overall\n" + "".join(f"{one},x,4\n" for one in cells))
+
+    for saved in (book, text):
+        assert [int(row[0]) for row in rows(saved(map(str, ids)))] == ids
+    for saved, cells in ((book, ids[:1]), (text, ["7.65612E+16"]), (text, [one // 100 * 100 for one in ids])):
+        with pytest.raises(mc.MulticritError, match=r" 2: 'user' is .*spreadsheet has rounded.*as text"):
+            rows(saved(cells))
+
+
+def test_ids_that_would_run_as_formulas_are_escaped_and_come_back(tmp_path, capsys):
+    runs, harmless = ['=HYPERLINK("x")', "+cmd|a", "-2+A!B1", "@SUM(1)", "'=1"], ["-0iIxy", "@ann", "'tis", "+33 1"]
+    frame = pl.DataFrame({"user": runs + harmless, "item": "x", "overall": 4.0})
+    Output(path := tmp_path / "out.csv").write(frame)
+    assert "5 id(s)" in capsys.readouterr().err
+    assert pl.read_csv(path)["user"].to_list() == [*(f"'{one}" for one in runs), *harmless]
+    assert rows(path) == frame.rows()

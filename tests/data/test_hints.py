@@ -109,7 +109,7 @@ def test_a_close_call_is_asked(follow):
     frame = mc.synthetic_ratings(5000, criteria=["service"]).to_polars()
     noise = np.random.default_rng(0).integers(1, 6, len(frame))
     frame = frame.with_columns(
-        pl.Series("je ne sais quoi", np.where(np.arange(5000) % 3 == 0, frame["overall"], noise))
+        pl.Series("je ne sais quoi", np.where(np.arange(5000) % 10 < 3, frame["overall"], noise))
     )
     _, (taken, left) = follow(frame, "criteria")
     assert (taken["criteria"], left["criteria"]) == (["service", "je ne sais quoi"], ["service"])
@@ -118,7 +118,7 @@ def test_a_close_call_is_asked(follow):
 def test_unclear_dates(follow):
     frame = pl.DataFrame({"user": 1, "item": 1, "overall": [5, 1], "date": ["1/2/21 9:30 PM", "2/1/21 9:30 PM"]})
     _, readings = follow(frame, "time-format")
-    assert [facts["columns"][0]["mean"] for facts in readings] == [1, 5]
+    assert [facts["columns"][0]["mean"] for facts in readings] == [5, 1]
 
 
 def test_a_long_layout_under_another_name(follow, reviews):

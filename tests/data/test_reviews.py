@@ -1,4 +1,4 @@
-"""Pairs, rows to complete, histories, updates and titles."""
+"""Pairs, rows to complete, histories and updates."""
 
 import numpy as np
 import polars as pl
@@ -131,18 +131,40 @@ def test_the_overall_rating_is_filled_in_where_it_is_a_mean(file):
     ]
 
 
+@pytest.mark.parametrize("others", [0, 1, 2000])
 @pytest.mark.parametrize(
-    "text",
+    ("extra", "message"),
     [
-        "item,title\n007,Grand Hôtel\n8,Inn\n",
-        "city;Name;ID\nOslo;Grand Hôtel;007\nRome;Inn;8\nRome;;9\n",
-        "hotel_id,hotel,stars\n007,Grand Hôtel,4\n8,Inn,3\n",
-        "movieId,title,genres\n007,Grand  Hôtel,x\n8,Inn,y\n",
-        "007|Grand Hôtel|1932\n8|Inn|1950\n",
-        "007\tGrand Hôtel\n8\tInn\n",
-        '{"item_id": "007", "item_name": "Grand Hôtel"}\n{"item_id": 8, "item_name": "Inn"}',
+        ({"Fod": 3}, "'Fod'.*Did you mean 'Food'"),
+        ({"wifi": 40}, "ratings in 'wifi'"),
+        ({"tiem": "2024-01-01"}, "'time'"),
     ],
 )
-def test_titles(file, text):
-    titled = mc.read_items(file(text)).frame.select("item", "title").drop_nulls()
-    assert titled.rows() == [("007", "Grand Hôtel"), ("8", "Inn")]
+def test_no_rating_of_an_update_is_dropped_in_silence(schema, others, extra, message):
+    whole = {"user": "a", "item": "x", "overall": 2, "Food": 9, "Noise": 1, "rank": 2, "text": "fine", "votes": 3}
+    assert len(read_reviews([whole] * (others + 1), schema, "update").item) == others + 1
+    with pytest.raises(mc.MulticritError, match=message):
+        read_reviews([*[whole] * others, whole | extra], schema, "update")
+
+
+def test_a_deletion_may_have_a_time_and_a_bad_time_is_an_error(schema):
+    rows = [{"user": 1, "item": 10, "time": "1970-01-02"}, {"user": 2, "item": 10}]
+    np.testing.assert_equal(read_reviews(rows, schema, "delete").time, [86_400, NAN])
+    with pytest.raises(mc.MulticritError, match="'soon' is not a time"):
+        read_reviews([{"user": 1, "item": 10, "overall": 2, "time": "soon"}], schema, "update")
+
+
+@pytest.mark.parametrize("context", ["Weekend", 2])
+def test_a_time_column_that_held_no_times_dates_no_update(context):
+    rows = [{"user": at, "item": 1, "overall": 3, "time": context} for at in range(30)]
+    schema = mc.read_ratings(rows).schema
+    assert read_reviews(rows[:1], schema, "update").time is None
+    assert read_reviews([rows[0] | {"time": "1970-01-02"}], schema, "update").time.tolist() == [86_400]
+
+
+def test_an_export_reads_back_exactly_for_its_own_model(file):
+    text = "Who,What,Verdict,time,rank,seen\n007,=1,good,2,0,1/2/2021\nNA,x,poor,5,4,\n"
+    options = {"user": 1, "item": 2, "overall": 3, "criteria": "time,rank", "time": "seen", "time_format": "%d/%m/%Y"}
+    ratings = mc.read_ratings(file(text), levels="poor,fair,good", lower_is_better="time", missing=0, **options)
+    back = read_reviews(file(ratings.to_polars().write_csv()), ratings.schema, "update")
+    np.testing.assert_equal((*contents(back), back.time), (["007", "NA"], ["=1", "x"], ratings.values, ratings.time))

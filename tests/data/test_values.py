@@ -42,9 +42,9 @@ def test_spellings_and_scales(file, cells, options, numbers, scale):
 
 
 def test_a_scale_for_each_column(file):
-    path = file(table(overall=range(1, 21), aroma=[*range(1, 11)] * 2, palate=USUAL[:20], mood=[-2, -1, 0, 2] * 5))
+    path = file(table(overall=range(1, 21), aroma=[*range(1, 11)] * 2, palate=USUAL[:20], balance=[-2, -1, 0, 2] * 5))
     assert list(map(str, mc.read_ratings(path).schema.scales)) == ["1 to 20", "1 to 10", "1 to 5", "-2 to 2"]
-    for scale in ("0-20,Palate=1-7,mood=-3..3", {"*": (0, 20), 5: "1-7", "mood": [-3, 3]}):
+    for scale in ("0-20,Palate=1-7,balance=-3..3", {"*": (0, 20), 5: "1-7", "balance": [-3, 3]}):
         scales = mc.read_ratings(path, scale=scale).schema.scales
         assert list(map(str, scales)) == ["0 to 20", "0 to 20", "1 to 7", "-3 to 3"]
 

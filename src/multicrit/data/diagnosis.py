@@ -1,11 +1,13 @@
 """Figures about a set of ratings, and what in them will harm results."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from multicrit.data.ratings import Ratings
+from multicrit.data.catalogue import Items
+from multicrit.data.ratings import Ratings, to_datetimes
 
 _PLACEHOLDERS = r"(?i)^(anon.*|guest|unknown|deleted|\[deleted\]|null|none|n/?a|nan|0|-1|a .* (member|user|customer))$"
 _FEWEST_SHARED = 8
@@ -37,7 +39,39 @@ def describe_size(ratings: Ratings) -> dict[str, Any]:
         counts = np.bincount(codes)
         spread = {"median": float(np.median(counts)), "most": int(counts.max()), "one": float(np.mean(counts == 1))}
         size[f"per_{side}"] = spread
+    days = to_datetimes(np.zeros(0) if ratings.time is None else ratings.time).dt.date()
+    size["dates"] = (
+        {"first": str(days.min()), "last": str(days.max()), "undated": days.null_count()} if days.count() else None
+    )
     return size
+
+
+def describe_attributes(items: Items) -> pl.DataFrame:
+    """A row for each attribute, with its range or its commonest values."""
+    rows = []
+    for one in items.attributes:
+        column = items.frame[one.name].alias("value")
+        values = (column.explode() if one.kind == "tags" else column).drop_nulls()
+        if one.kind == "number":
+            examples = f"{values.to_numpy().min():g} to {values.to_numpy().max():g}" if len(values) else ""
+        else:
+            examples = ", ".join(values.value_counts().sort("count", "value", descending=[True, False])["value"][:3])
+            examples = textwrap.shorten(examples, 36, placeholder="…")
+        rows.append(
+            (one.name, one.kind, "yes" if one.learnt else "no", values.n_unique(), column.null_count(), examples)
+        )
+    return pl.DataFrame(rows, ["attribute", "kind", "learnt", "values", "blank", "such as"], orient="row")
+
+
+def unmatched(ratings: Ratings, items: Items) -> list[str]:
+    """Ids that are spelt another way in a table of items would leave the reviewed ones without attributes."""
+    lacking = np.setdiff1d(np.arange(len(ratings.items)), ratings.items.codes(items.frame["item"]))
+    if not len(lacking):
+        return []
+    return [
+        f"{len(lacking):,} of the {len(ratings.items):,} reviewed items are not in the table of items, such as "
+        f"{ratings.items.labels[int(lacking[0])]!r}, and so have no attributes. Check that ids are spelt alike in both."
+    ]
 
 
 def find_hazards(ratings: Ratings) -> list[str]:

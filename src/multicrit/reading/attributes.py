@@ -28,7 +28,7 @@ def cell_texts(column: pl.Series, missing: Sequence[str] = ()) -> pl.Series:
         column = column.cast(pl.String).str.strip_suffix(".0") if column.dtype != pl.Duration else column
     texts = id_texts(column).str.replace_all(r"\s+", " ")
     # "None" is a real value of parking, and NA among other codes is Namibia.
-    blanks = BLANKS - {"none", "not rated"} - ({"na"} if texts.str.contains("^[A-Z]{2}$").all() else set())
+    blanks = BLANKS - {"none", "not rated"} - ({"na"} if texts.str.contains("^([A-Z]{2})?$").all() else set())
     marks = [*blanks, *(id_text(mark).lower() for mark in missing)]
     return texts.set(texts.str.to_lowercase().is_in(marks).fill_null(False), None)
 
@@ -40,7 +40,7 @@ def _joined(parts: Sequence[object]) -> str:
 def kind_of(name: str, column: pl.Series, texts: pl.Series) -> Attribute:
     """The attribute that a column is, by its type, its name and its `cell_texts`."""
     given = texts.drop_nulls()
-    listed = given.str.contains(r"\S\|\S").any() or given.str.contains(_LIST).all()
+    listed = given.str.contains(r"[|]").any() or given.str.contains(_LIST).all()
     if column.dtype.is_nested() or listed or (_is_named_tags(name) and given.str.contains("[,;|]").any()):
         return Attribute(name, "tags")
     numbers = read_amounts(given).drop_nulls()

@@ -118,8 +118,8 @@ def is_fact_about(rows: Sheet, at: int, owner: int | None, other: int | None) ->
     cells = rows.hashed(owner=owner, other=other, value=at).drop_nulls()
     if cells.n_unique(["owner", "value"]) > (owners := cells["owner"].n_unique()):
         return False
-    chance = cells["value"].value_counts(normalize=True)["proportion"].pow(2).sum()
-    return bool(owners and (cells.n_unique() - owners) * -np.log(chance) > _BEYOND_CHANCE)
+    shares = cells["value"].value_counts(normalize=True)["proportion"].to_numpy()
+    return bool(owners and (cells.n_unique() - owners) * -np.log(shares @ shares) > _BEYOND_CHANCE)
 
 
 def check_overall(sheet: Sheet, roles: Roles, criteria: list[int]) -> None:

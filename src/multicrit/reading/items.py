@@ -43,11 +43,12 @@ def read_items(
     if not isinstance(source, Items):
         given = Options.of(**options)
         # These names help to find the header.
-        source = _from_sheet(open_sheet(source, replace(given, criteria=(*_PLAIN_IDS, "title", "name"))), given, known)
+        sheet = open_sheet(source, replace(given, criteria=(*_PLAIN_IDS, "title", "name")))
+        source = _from_sheet(sheet, given, known, is_update=reviews is None)
     return source if reviews is None else mark_summaries(source, reviews)
 
 
-def _from_sheet(sheet: Sheet, options: Options, known: Sequence[Attribute]) -> Items:
+def _from_sheet(sheet: Sheet, options: Options, known: Sequence[Attribute], is_update: bool) -> Items:
     if not sheet.names:  # an empty list
         return Items(pl.DataFrame(schema={"item": pl.String}))
     if not len(sheet) and sheet.library is None:
@@ -64,11 +65,9 @@ def _from_sheet(sheet: Sheet, options: Options, known: Sequence[Attribute]) -> I
     if hidden is not None:
         columns["hidden"] = _truths(faults, hidden)
     others = [at for at in free if at not in (item, title, hidden)]
-    _check_spelling(
-        sheet,
-        [at for at in others if at not in settled],
-        [one.name for one in known if one not in settled.values()] if known else [],
-    )
+    if known and is_update:
+        absent = [one.name for one in known if one not in settled.values()]
+        _check_spelling(sheet, [at for at in others if at not in settled], absent)
     attributes, left = [], []
     for at in others:
         name, texts = sheet.names[at], cell_texts(sheet.columns[at], options.missing)
@@ -188,10 +187,11 @@ def free_name(name: str, taken: Iterable[str]) -> str:
 
 def _check_spelling(sheet: Sheet, new: list[int], absent: list[str]) -> None:
     """A misspelt attribute in an update would pass for a new one."""
-    for at in new if absent else ():
+    for at in new:
         if close := difflib.get_close_matches(sheet.names[at].lower(), [*absent, "hidden", "title"], 1, 0.8):
             raise MulticritError(
-                f"{sheet.source} has the unknown attribute {sheet.names[at]!r}. Did you mean {close[0]!r}?"
+                f"{sheet.source} has the unknown attribute {sheet.names[at]!r}. Did you mean {close[0]!r}? "
+                "If it is a new one, give it a name that is less alike."
             )
 
 

@@ -89,6 +89,7 @@ def match_columns(sheet: Sheet, schema: Schema, purpose: Purpose, options: Optio
     if all(at is None for at in rated) and (schema.criteria or purpose != "complete"):
         wanted = ", ".join(schema.criteria if purpose == "complete" else schema.columns)
         raise sheet.refusal(f"has none of the model's rating columns: {wanted}. Rename them, or pass --criteria.")
+    old += [at for at in positions if names.key(sheet.names[at]) == "time"]
     strangers = [at for at in positions if at not in roles.taken() and at not in rated and at not in old]
     return Layout(roles, rated, strangers)
 
@@ -105,12 +106,10 @@ def check_strangers(sheet: Sheet, schema: Schema, purpose: Purpose, layout: Layo
         known = {names.key(one): one for one in (*schema.columns, schema.time_column)}
         close = difflib.get_close_matches(names.key(names.last_part(name)), known, 2, 0.75)
         values = spelling.read(cells).values
-        rated = 2 * np.count_nonzero(np.abs(values) <= max(100, schema.ends[1].max())) > np.count_nonzero(
-            ~np.isnan(values)
-        )
+        rated = 2 * np.sum(np.abs(values) <= max(100, schema.ends[1].max())) > np.sum(~np.isnan(values))
         if (rated or close) and not names.not_a_rating(name) and cells.dtype != pl.Boolean:
             hint = f"Did you mean {' or '.join(repr(known[one]) for one in close)}? " if close else ""
             raise MulticritError(
                 f"{sheet.source} has {'ratings' if rated else 'values'} in {name!r}, which the model does not know. "
-                f"{hint}Its ratings are {', '.join(schema.columns)}. Rename or remove that column, or fit again with it."
+                f"{hint}Its ratings are {', '.join(schema.columns)}. Rename or remove that column, or fit again."
             )

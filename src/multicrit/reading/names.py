@@ -70,9 +70,7 @@ _NOT_RATINGS = {
     ),
     "a circumstance": (
         -3,
-        _set(
-            "season companion transport weather daytime daytype weekend occasion purpose device channel platform context"
-        ),
+        _set("season companion transport weather daytime weekend occasion purpose device channel platform context"),
     ),
     "a measurement": (
         -3,

@@ -156,8 +156,8 @@ class RatingColumns:
         if any(mark in tally.levels for at, tally in self.tally.items() if at not in marked):
             marks = [f"{self.sheet.names[at]}={mark}" for at in marked]
         return MulticritError(
-            f"{self.sheet.source} has {mark} in {cells:,} cell(s) of {self._listed(marked)}, as in {first}, {why}. If it "
-            f"means not rated, pass --missing {shlex.quote(','.join(marks))}. If it is a rating, pass "
+            f"{self.sheet.source} has {mark} in {cells:,} cell(s) of {self._listed(marked)}, as in {first}, {why}. "
+            f"If it means not rated, pass --missing {shlex.quote(','.join(marks))}. If it is a rating, pass "
             f"{scale_option(self.sheet, scales)}. If a column is no criterion, choose with --criteria. "
             "(In Python: missing=, scale=, criteria=.)"
         )

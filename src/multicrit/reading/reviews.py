@@ -12,7 +12,15 @@ from multicrit.data.scales import Scale, mean_rating
 from multicrit.errors import MulticritError
 from multicrit.reading.cells import Spelling
 from multicrit.reading.faults import Faults
-from multicrit.reading.layout import Purpose, as_remembered, check_strangers, left_out_time, match_columns, needed_roles
+from multicrit.reading.layout import (
+    UNRATED,
+    Purpose,
+    as_remembered,
+    check_strangers,
+    left_out_time,
+    match_columns,
+    needed_roles,
+)
 from multicrit.reading.long import widen
 from multicrit.reading.options import Options
 from multicrit.reading.plain_dicts import read_plain_dicts
@@ -36,7 +44,7 @@ def read_rows(source: Any, schema: Schema, purpose: Purpose, options: Options = 
 
 def _for_purpose(reviews: Reviews, schema: Schema, purpose: Purpose) -> Reviews:
     """Hide what the purpose must not see, whatever the source was."""
-    if purpose == "pairs":
+    if purpose in UNRATED:
         values = np.full((len(reviews.item), len(schema.scales)), np.nan, np.float32)
     elif purpose == "complete":
         values = np.clip(reviews.values, *schema.ends)
@@ -52,7 +60,9 @@ def _for_purpose(reviews: Reviews, schema: Schema, purpose: Purpose) -> Reviews:
 
 def _from_ratings(ratings: Ratings, schema: Schema, purpose: Purpose) -> Any:
     same_columns = ratings.criteria == schema.criteria
-    if purpose != "pairs" and not (same_columns and (purpose == "complete" or ratings.schema.scales == schema.scales)):
+    if purpose not in UNRATED and not (
+        same_columns and (purpose == "complete" or ratings.schema.scales == schema.scales)
+    ):
         return ratings.to_polars()
     values = ratings.values
     if purpose == "complete" and ratings.schema.scales != schema.scales:
@@ -74,7 +84,7 @@ def _from_sheet(source: Any, schema: Schema, purpose: Purpose, options: Options)
         ids = pl.Series(dtype=pl.String)
         return Reviews(ids, ids, np.zeros((0, len(schema.scales)), np.float32))
     options = as_remembered(sheet, schema, options)
-    if purpose != "pairs":
+    if purpose not in UNRATED:
         sheet, options = widen(sheet, options, needed_roles(purpose))
         options = as_remembered(sheet, schema, options)
     layout = match_columns(sheet, schema, purpose, options)
@@ -95,7 +105,7 @@ def _from_sheet(source: Any, schema: Schema, purpose: Purpose, options: Options)
     user = None if layout.roles.user is None else _ids(faults, layout.roles.user, "user", schema)
     item = _ids(faults, layout.roles.item, "item", schema)
     values = np.full((len(sheet), len(schema.scales)), np.nan, np.float32)
-    if purpose != "pairs":
+    if purpose not in UNRATED:
         if options.criteria is None:
             check_strangers(sheet, schema, purpose, layout, spelling)
         for column, at in enumerate(layout.rated):

@@ -161,10 +161,8 @@ def _from_texts(texts: pl.Series, style: TimeStyle) -> Times:
 
 def _written_dates(texts: pl.Series, style: TimeStyle) -> Times:
     """dateutil is slow, so the time of day is taken out first, which leaves it few distinct texts."""
-    hour, minute, second, half = texts.str.extract_groups(_CLOCK).struct.unnest()
-    hour, minute, second = (
-        one.cast(pl.Float64, strict=False).fill_null(0).to_numpy() for one in (hour, minute, second)
-    )
+    *parts, half = texts.str.extract_groups(_CLOCK).struct.unnest()
+    hour, minute, second = (one.cast(pl.Float64, strict=False).fill_null(0).to_numpy() for one in parts)
     hour = np.where(half.is_null(), hour, hour % 12 + 12 * half.eq_missing("p").to_numpy())
     clock = np.where((hour <= 24) & (minute < 60) & (second <= 60), 3600 * hour + 60 * minute + second, np.inf)
     days = texts.str.replace(_CLOCK, "00:00").str.replace_all(_FILLER, "").str.replace(r"(?:gmt|utc) ?([+-])", "$1")

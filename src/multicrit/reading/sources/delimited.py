@@ -1,4 +1,4 @@
-"""CSV and its kin. Polars parses the cells. The `csv` module only finds rows: the header, a fault's line, ragged ones."""
+"""CSV and its kin. Polars parses the cells. The `csv` module only finds the header, lines and ragged rows."""
 
 import csv
 import io
@@ -24,7 +24,7 @@ _SEPARATORS = ",;\t|"
 _SNIFFED_BYTES = 1 << 14
 _UNIT_SEPARATOR = "\x1f"  # stands in for a separator of several characters
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_SHORT_NUMBER = re.compile(r"(-?(0|[1-9]\d{0,2})(\.\d+)?)?")
+_SHORT_NUMBER = re.compile(r"(-?(0|[1-9]\d{0,2})(\.\d{1,3})?)?")
 
 # The `csv` module refuses cells past 128 KB, and its limit is for the whole process, so it is only ever raised.
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
