@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from multicrit.data.ratings import MAX_CRITERIA
-from multicrit.data.scales import USUAL_TOPS, Tally, find_step, infer_scales
+from multicrit.data.scales import LARGEST_RATING, USUAL_TOPS, Tally, find_step, infer_scales
 from multicrit.errors import MulticritError
 from multicrit.reading import names
 from multicrit.reading.cells import Numbers, Spelling
@@ -148,7 +148,7 @@ class _Judge:
         total = np.zeros(len(rows))
         for one in others if self.roles.overall is None else [self.roles.overall]:
             values = (self.numbers[one] if rows is self.sheet.sample else self._read(rows, one)).values
-            given = np.isin(values, Tally.of(values).without_strays().levels)
+            given = np.isin(values, Tally.of(values).without_strays().levels) & (np.abs(values) <= LARGEST_RATING)
             if given.any() and (one == self.roles.overall or np.abs(values[given]).max() <= 100):
                 total[given] += (values[given] - values[given].mean()) / (values[given].std() or 1)
         return total

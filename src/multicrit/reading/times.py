@@ -134,7 +134,7 @@ def _from_numbers(column: pl.Series, style: TimeStyle) -> Times:
     if (np.abs(numbers) >= 1e11).any():
         numbers /= 1000.0 ** np.searchsorted((1e11, 1e14, 1e17), np.abs(numbers), "right")
     numbers[(numbers < _FIRST) | (numbers > _LAST)] = np.inf
-    return Times(np.round(numbers, 6) if (numbers % 1).any() else numbers, style)
+    return Times(np.round(numbers, 6) if (numbers != np.rint(numbers)).any() else numbers, style)
 
 
 def _compact(numbers: np.ndarray, digits: int) -> np.ndarray:
