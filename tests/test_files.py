@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from multicrit import MulticritError
@@ -29,3 +31,27 @@ def test_a_link_and_private_permissions_survive(tmp_path):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(MulticritError, match=r"Cannot write .*nowhere.*No such file"):
         write(tmp_path / "nowhere" / "file")
+
+
+def test_a_killed_saves_draft_goes_with_the_next_and_a_running_ones_stays(tmp_path):
+    (dead := tmp_path / f".{'0' * 32}.draft").write_bytes(b"an erased id")
+    with replacing(tmp_path / "slow") as stream:
+        stream.write(b"slow")
+        stream.flush()
+        write(tmp_path / "quick")
+    assert (dead.exists(), (tmp_path / "slow").read_bytes()) == (False, b"slow")
+
+
+def test_the_folder_is_synced_after_the_renaming(tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda one: synced.append((os.fstat(one).st_ino, (tmp_path / "file").exists())))
+    write(tmp_path / "file")
+    assert synced == [((tmp_path / "file").stat().st_ino, False), (tmp_path.stat().st_ino, True)]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can write over another user's file and give it back")
+def test_the_owner_survives(tmp_path):
+    (path := tmp_path / "theirs").touch()
+    os.chown(path, 1234, 5678)
+    write(path)
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
