@@ -46,6 +46,18 @@ def test_by_time_reads_the_time_column(cli, sample, tmp_path):
     assert read(run)["rmse"][0] == pytest.approx(mc.evaluate(sample[:900], "bias", test=sample[900:1000])["rmse"][0])
 
 
+def test_windows_and_items(cli, tmp_path):
+    reviews, items = mc.sample_ratings().to_polars()[:2000], mc.sample_items().frame
+    reviews.write_csv(tmp_path / "dated.csv")
+    items.write_csv(tmp_path / "hotels.csv")
+    options = "--items", tmp_path / "hotels.csv", "--by-time", 0.4, "--windows", 3, "--model", "trending"
+    run = cli("evaluate", tmp_path / "dated.csv", *options, "--report", tmp_path / "report.html")
+    same = mc.evaluate(reviews, "trending", items=items, by_time=0.4, windows=3)
+    assert read(run)["new_ndcg@10"][0] == pytest.approx(same["new_ndcg@10"][0])
+    assert "in 3 windows" in run.err
+    assert "city, price" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def test_tables_fit_a_terminal(cli, reviews):
     run = cli("evaluate", reviews, "--model", "mc-similarity", "--model", "bias", "--folds", 2, "--format", "table")
     assert all(word in run.out for word in ("RMSE", "NDCG@10", "Disliked@10", "Personal", "service"))
@@ -107,6 +119,7 @@ def test_paper_tables(cli, tmp_path):
     (row,) = tables.filter(table=8, core=20, grades=5, model="slope-one").iter_rows(named=True)
     assert row["rmse"] == mc.evaluate(to_five_grades(k_core(ratings, 20)), "slope-one", holdout=0.05)["rmse"][0]
     assert row["paper_rmse"] == 0.81
+    assert tables.filter(table=7).select((pl.col("precision_all@5") < pl.col("precision@5")).all()).item()
 
 
 def test_only_training_rows_give_the_papers_error(clean_split):

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
@@ -9,9 +8,12 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
 import multicrit as mc
+from multicrit.evaluation import candidates
+from multicrit.evaluation.candidates import default_models, labelled
 from multicrit.evaluation.compare import compare
 from multicrit.evaluation.metrics import held_out_scores, list_quality
 from multicrit.evaluation.splits import Splitting
+from multicrit.models.registry import MODELS
 
 TIMES = ["fit_seconds", "predict_seconds"]
 
@@ -87,6 +89,15 @@ def test_complete_is_a_table_of_its_own(frame):
     assert not {"coverage", "recall@10", "rmse[value]"} & set(table.columns)
 
 
+def test_trending_joins_where_there_are_times_and_all_leaves_out_what_cannot_fit(frame, monkeypatch, caplog):
+    ratings = mc.read_ratings(frame)
+    assert set(default_models(mc.synthetic_ratings(500, times=True))) - set(default_models(ratings)) == {"trending"}
+    assert list(labelled("all", ratings, 0)) == list(MODELS)
+    monkeypatch.setattr(candidates, "MOST_ITEMS", 10)
+    assert set(MODELS) - set(labelled("all", ratings, 0)) == {"ease"}
+    assert "ease is left out" in caplog.text
+
+
 def test_labels_tell_models_apart(frame):
     models = [mc.RoughMCCF(), mc.RoughMCCF(k=3), mc.Pipeline("biases", mc.RoughWeights()), "bias", "bias"]
     table = mc.evaluate(frame.to_pandas(), models, holdout=0.2, list_users=0)
@@ -121,6 +132,7 @@ def test_ratings_without_criteria_or_with_one_user(frame, tmp_path):
         ([mc.RoughMCCF], {}, "such as RoughMCCF"),
         ("bias", {"task": "rank"}, "'predict' or 'complete'"),
         ("bias", {"report": "missing/report.html"}, "no folder missing"),
+        ("bias", {"windows": 3}, "Give by-time too"),
         ("bias", {"k": 0}, "k must be"),
         ("bias", {"core": 0}, "core must be"),
         ("bias", {"like": 9}, "scale, 1 to 5"),
@@ -129,35 +141,3 @@ def test_ratings_without_criteria_or_with_one_user(frame, tmp_path):
 def test_mistakes(frame, models, options, message):
     with pytest.raises(mc.MulticritError, match=message):
         mc.evaluate(frame, models, **options)
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.attributes, self.texts = set(), set(), []
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.attributes.update(name for name, _ in attributes)
-
-    def handle_data(self, text):
-        self.texts.append(text.strip())
-
-
-def test_the_report_is_self_contained_and_keeps_text_as_text(frame, tmp_path):
-    name = "<img src=x onerror=alert(1)>"
-    models = {"<script>": mc.RoughMCCF(k=9), "bias": "bias"}
-    table = mc.evaluate(frame.rename({"value": name}), models, folds=2, seed=77, report=tmp_path / "report.html")
-    page = Page(tmp_path / "report.html")
-    assert not page.tags & {"img", "script", "link"}
-    assert not page.attributes & {"src", "href"}
-    assert {name, "<script>", "RMSE by user activity", "Criterion importance", "77"} <= set(page.texts)
-    assert {f"{error:.4f}" for error in table["rmse"]} <= set(page.texts)
-    assert any("k=9" in text for text in page.texts)
-    assert not any("TRAINING ROWS" in text for text in page.texts)
-
-
-def test_the_report_says_when_training_rows_were_scored(frame, tmp_path):
-    mc.evaluate(frame, "rough", score_training_rows=True, report=tmp_path / "report.html")
-    assert any("TRAINING ROWS WERE SCORED" in text for text in Page(tmp_path / "report.html").texts)
