@@ -35,7 +35,7 @@ class Page(HTMLParser):
 
 
 def test_the_verdict_names_a_winner_only_if_it_beats_every_other(frame):
-    choices = verdict(compare(frame, ["bias", "popular"]))
+    choices = verdict(compare(mc.synthetic_ratings(4000, 400, 300), ["bias", "popular"]))
     assert choices["Ratings"].startswith("Choose bias. Its RMSE is")
     assert choices["Lists"].startswith("Choose popular. Its NDCG@10 is")
     tied = verdict(compare(frame, ["popular", "bias", "ease"], list_users=0))

@@ -45,7 +45,7 @@ class Spy(Bias):
 
 def test_nothing_dated_from_a_windows_start_on_reaches_its_model(frame):
     late = pl.col("time") >= STARTS[-1] - timedelta(days=2)
-    frame = frame.with_columns(pl.when(late).then(pl.col("overall", "service") * 1.5).otherwise("overall").name.keep())
+    frame = frame.with_columns(pl.col("overall", "service") * pl.when(late).then(1.5).otherwise(1))
     Spy.fits.clear()
     mc.evaluate(frame.sample(fraction=1, shuffle=True, seed=0), Spy(), **WAY)
     for given, (past, _) in zip(Spy.fits[1:], windows_of(frame), strict=True):  # the first fit only warms up

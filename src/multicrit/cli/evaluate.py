@@ -137,7 +137,9 @@ def _tables(comparison: Comparison) -> Iterator[str]:
             columns[f" {heading}" if heading in columns else heading] = texts
         yield _text(section.title, section.legend, columns)
     if sections.left_out:
-        yield _wrapped([f"Left out, as they tell no models apart: {'; '.join(sections.left_out)}."])
+        yield _wrapped(
+            [f"Left out, as they cannot tell the models apart on this data: {'; '.join(sections.left_out)}."]
+        )
 
 
 def _check_targets(targets: list[Path | None], sources: list[str | None]) -> None:
@@ -163,7 +165,8 @@ def _models(specifications: list[str], settings: list[str] | None, ratings: Rati
 
 
 def _wrapped(lines: list[str]) -> str:
-    return "\n".join(textwrap.fill(printable(line), shutil.get_terminal_size().columns) for line in lines)
+    wrapper = textwrap.TextWrapper(shutil.get_terminal_size().columns, break_on_hyphens=False)
+    return "\n".join(wrapper.fill(printable(line)) for line in lines)
 
 
 def _text(title: str, legend: list[str], columns: dict[str, list[str]], labels: int = 1) -> str:
@@ -172,7 +175,13 @@ def _text(title: str, legend: list[str], columns: dict[str, list[str]], labels: 
     for heading, cells in list(columns.items())[labels:]:
         width = max(map(len, [heading, *cells]))
         aligned[heading.rjust(width)] = [cell.rjust(width) for cell in cells]
-    return "\n".join([title, _wrapped(legend), render(pl.DataFrame(aligned))])
+    return "\n".join(
+        [
+            title,
+            _wrapped(legend),
+            render(pl.DataFrame(aligned), list(aligned)[labels:] if len(columns) > 4 and labels else ()),
+        ]
+    )
 
 
 def tune(

@@ -84,7 +84,7 @@ class Sections:
 
     def _if_telling(self, title: str, legend: list[str], measures: dict[str, str]) -> Section | None:
         rankings = {heading: self.comparison.ranking(measure) for heading, measure in measures.items()}
-        scored = [heading for heading, ranking in rankings.items() if not math.isnan(ranking.own[0].value)]
+        scored = [heading for heading, ranking in rankings.items() if ranking.enough_users]
         if scored and (len(self.labels) == 1 or any(ranking.tells_apart for ranking in rankings.values())):
             return self._section(title, legend, {heading: self._ranked(measures[heading]) for heading in scored})
         self.left_out.append(title)
@@ -110,23 +110,26 @@ class Sections:
         if not self.table["lists"][0]:
             return
         for group, who in (("returning", "have a training review"), ("new", "have no training review")):
-            if count := self.table[f"{group}_lists"][0]:
-                legend = (
-                    f"{ndcg}: how near the top a list puts the items that its user went on to like, from 0 to 1. "
-                    f"Lists scored: {count:,}, of users who {who}."
-                )
-                yield self._tested(f"Lists for {group} users", legend, f"{group}_ndcg@{n}", ndcg)
+            title, measure = f"Lists for {group} users", f"{group}_ndcg@{n}"
+            legend = (
+                f"{ndcg}: how near the top a list puts the items that its user went on to like, from 0 to 1. "
+                f"Lists scored: {self.table[f'{group}_lists'][0]:,}, of users who {who}."
+            )
+            if comparison.ranking(measure).enough_users:
+                yield self._tested(title, legend, measure, ndcg)
+            elif self.table[f"{group}_lists"][0]:
+                self.left_out.append(title)
         legend = [
             f"Recall@{n}: the share of a user's liked test items ({comparison.like:g} or better) that were listed.",
             f"Disliked@{n}: the share of disliked test items (worse than {comparison.dislike:g}) that were listed, and "
             "their number. Read it beside recall: a list that finds nothing finds none of these.",
-            f"Catalogue@{n}: the share of all items that one split's lists show.",
+            "Items: the share of all items that one split's lists show.",
         ]
         disliked = zip(self._plain(f"disliked@{n}", ".4f"), self.table["disliked_found"], strict=True)
         columns = {
             f"Recall@{n}": self._ranked(f"recall@{n}"),
             f"Disliked@{n}": [cell._replace(note=f"{count:,} found") for cell, count in disliked],
-            f"Catalogue@{n}": self._plain(f"catalogue@{n}", ".3f"),
+            "Items": self._plain(f"catalogue@{n}", ".1%"),
         }
         yield self._section("What the lists hold", legend, columns, f"recall@{n}")
 
