@@ -58,6 +58,13 @@ def defaults(*names):
     print_table(rows)
 
 
+def updates(*names):
+    from updates import folding_in
+
+    sets = names or ("yahoo13", "tripadvisor", "beer")
+    print_table([{"set": name, **folding_in("hosvd-anfis", *clean_split(name))} for name in sets])
+
+
 def shortlists(*names):
     """How far lists from a shortlist agree with lists that score every item."""
     import multicrit as mc
@@ -159,6 +166,7 @@ def whole_model(name="beer"):
 
 
 if __name__ == "__main__":
-    sections = {run.__name__: run for run in (accuracy, defaults, shortlists, decomposition, training, whole_model)}
+    runs = accuracy, defaults, updates, shortlists, decomposition, training, whole_model
+    sections = {run.__name__: run for run in runs}
     for section in sys.argv[1:2] or sections:
         sections[section](*sys.argv[2:])

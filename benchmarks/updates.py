@@ -18,15 +18,30 @@ def seconds_an_update(model, frame):
     return float(np.mean([timed(lambda row=row: model.update([row]))[0] for row in rows]))
 
 
-def measure(name, train, test):
-    pairs, cut = test[["user", "item"]], len(train) * 9 // 10
-    mc.make_model(name).fit(train[:3000]).update(train[3000:3100])
-    refit_seconds, refitted = timed(lambda: mc.make_model(name).fit(train), repeats=3)
+def folding_in(name, train, test):
+    """The RMSE when the last tenth of the training rows is missing, is folded in, or is fitted on."""
+
+    def error(model):
+        return rmse(model.predict(test[["user", "item"]])["overall"], test["overall"])
+
+    cut = len(train) * 9 // 10
     folded = mc.make_model(name).fit(train[:cut])
-    stale_error = rmse(folded.predict(pairs)["overall"], test["overall"])
+    stale_error = error(folded)
     for first in range(cut, len(train), 100):
         folded.update(train[first : first + 100])
-    refit_error, folded_error = (rmse(one.predict(pairs)["overall"], test["overall"]) for one in (refitted, folded))
+    folded_error, refit_error = error(folded), error(mc.make_model(name).fit(train))
+    return {
+        "RMSE without the last 10%": stale_error,
+        "folded in": folded_error,
+        "refitted": refit_error,
+        "gap (%)": 100 * (folded_error / refit_error - 1),
+    }
+
+
+def measure(name, train, test):
+    cut = len(train) * 9 // 10
+    mc.make_model(name).fit(train[:3000]).update(train[3000:3100])
+    refit_seconds, refitted = timed(lambda: mc.make_model(name).fit(train), repeats=3)
     update_seconds = seconds_an_update(refitted, test)
     return {
         "model": name,
@@ -34,10 +49,7 @@ def measure(name, train, test):
         "update (ms)": 1000 * update_seconds,
         "times cheaper": refit_seconds / update_seconds,
         "update, a tenth of the data (ms)": 1000 * seconds_an_update(mc.make_model(name).fit(train[cut:]), test),
-        "RMSE without the last 10%": stale_error,
-        "folded in": folded_error,
-        "refitted": refit_error,
-        "gap (%)": 100 * (folded_error / refit_error - 1),
+        **folding_in(name, train, test),
     }
 
 
