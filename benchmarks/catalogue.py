@@ -16,6 +16,7 @@ from harness import data_file, print_table
 
 import multicrit as mc
 from multicrit.evaluation.compare import compare
+from multicrit.ranking.ease import MOST_ITEMS
 
 SETS = ("hotels", "ratebeer", "movies")
 BASELINES = ("bias", "popular", "trending", "ease")
@@ -62,6 +63,7 @@ def row_of(name, results):
 
 def accuracy(name, models, baselines):
     ratings, options = protocol(name)
+    baselines = [one for one in baselines if one != "ease" or len(ratings.items) <= MOST_ITEMS]
     table = compare(ratings, [*models, *baselines], items=items_of(name), list_users=None, **options).table()
     peers = [{"model": f"{peer} (recorded)", **figures} for peer, figures in PEERS[name].items()]
     print_table([row_of(name, results) for results in (*table.to_dicts(), *peers)])

@@ -69,8 +69,9 @@ class Scores:
             ("new_", liked.filter(returning=False)),
         ):
             self.counts[f"{prefix}lists"] += len(group)
+            code, weight = group["code"].to_numpy(), group["weight"].to_numpy()
             for name in ("recall", "ndcg"):
-                yield f"{prefix}{name}@{n}", fold.mean(*(group[one].to_numpy() for one in (name, "code", "weight")))
+                yield f"{prefix}{name}@{n}", fold.mean(group[name].to_numpy(), code, weight)
         found, code, weight, wanted = (disliked[name].to_numpy() for name in ("recall", "code", "weight", "wanted"))
         self.counts["disliked_found"] += round((found * wanted).sum())
         yield f"disliked@{n}", fold.mean(found, code, weight * wanted)

@@ -111,12 +111,12 @@ class Sections:
             return
         for group, who in (("returning", "have a training review"), ("new", "have no training review")):
             title, measure = f"Lists for {group} users", f"{group}_ndcg@{n}"
-            legend = (
+            line = (
                 f"{ndcg}: how near the top a list puts the items that its user went on to like, from 0 to 1. "
                 f"Lists scored: {self.table[f'{group}_lists'][0]:,}, of users who {who}."
             )
             if comparison.ranking(measure).enough_users:
-                yield self._tested(title, legend, measure, ndcg)
+                yield self._tested(title, line, measure, ndcg)
             elif self.table[f"{group}_lists"][0]:
                 self.left_out.append(title)
         legend = [
