@@ -133,14 +133,14 @@ class AnfisRules(Aggregator):
             for at in np.argsort(-firing, kind="stable")
         ]
         sentences = [
-            "Rule {rule} fires at {firing:.0%} and gives {output:.2f}: {text}.".format(**rule)
+            "Rule {rule} fires at {firing:.0%} and gives {output:z.2f}: {text}.".format(**rule)
             for at, rule in enumerate(fired)
             if at == 0 or rule["firing"] >= _LEAST_FIRING
         ]
         together = float(mirror(firing @ outputs))
         sentences.append(
-            f"Together the rules give {together:.2f}, which is blended with the directly predicted overall rating "
-            f"(weights {self.blend_[1]:.2f} and {self.blend_[0]:.2f})."
+            f"Together the rules give {together:z.2f}, which is blended with the directly predicted overall rating "
+            f"(weights {self.blend_[1]:z.2f} and {self.blend_[0]:z.2f})."
         )
         return Notes(sentences, {"rules": fired, "rules_output": together})
 

@@ -62,8 +62,10 @@ def formula(table: Table, coefficients: Array, names: Names) -> Notes:
     slopes = dict(zip(names.criteria, (coefficients[1:] * span[0] / span[1:]).tolist(), strict=True))
     zeros = np.array([[scale.mirror(0.0) for scale in table.scales[1:]]])
     intercept = table.scales[0].mirror(overall_from(table, coefficients, zeros).item())
-    terms = "".join(f" {'-' if slope < 0 else '+'} {abs(slope):.2f} × {name}" for name, slope in slopes.items())
-    return Notes([f"Combined as {intercept:.2f}{terms}."], {"intercept": intercept, "slopes": slopes})
+    terms = "".join(
+        f" {'-' if round(slope, 2) < 0 else '+'} {abs(slope):.2f} × {name}" for name, slope in slopes.items()
+    )
+    return Notes([f"Combined as {intercept:z.2f}{terms}."], {"intercept": intercept, "slopes": slopes})
 
 
 def normal_equations(table: Table, values: Array) -> Array:

@@ -36,7 +36,9 @@ def breakdown(
     known = rows.stop[0] > rows.start[0] or (code[0] >= 0 and table.user_count[code[0]] > 0)
     visitor, user = overall, 0.0
     if known:
-        items = np.r_[pair.item, _panel(site, pair.profiles)].astype(np.int32)
+        # Nobody has a taste for an item of which nothing is known.
+        blank = pair.item[0] < 0 or not (table.item_count[pair.item[0]] or table.features.value[pair.item[0]].any())
+        items = np.r_[pair.item, pair.item if blank else _panel(site, pair.profiles)].astype(np.int32)
         theirs, visitors = (
             method.estimate(table, Pairs(profiles, np.zeros_like(items), items)).values[:, 0]
             for profiles in (pair.profiles, table.profiles(np.array([-1], np.int32)))

@@ -53,7 +53,7 @@ def weight(words: Words, *, criterion: str, count: int, mean: float | None, aver
     label = words.label[criterion]
     asked, stressed = f"You care about {label}", f"The request stresses {label}."
     if mean is None or average is None:
-        return f"{asked}, but nobody has rated it for that yet.", f"{stressed} None of its reviews rates that."
+        return f"{asked}, but nobody has rated it for that yet.", f"{stressed} No review of this item rates that."
     side = words.compared(mean, average, criterion).replace("level with", "about")
     who = "one reviewer gave" if count == 1 else "reviewers give"
     return (
@@ -201,4 +201,4 @@ def fallback(words: Words) -> Wordings:
 @kind
 def method(words: Words, *, sentence: str) -> Wordings:
     """What a part of the model says of its own working."""
-    return None, sentence
+    return None, words.relabelled(sentence)

@@ -7,21 +7,25 @@ from datetime import date
 
 from multicrit.data.ratings import Schema
 
-_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
-_FILLERS = frozenset(("rating", "ratings", "score", "scores", "stars", "review"))
+_WORD_START = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+_FILLER = r"(?:ratings?|scores?|stars|review)"
+_FILLERS = re.compile(rf"^{_FILLER}[ ./]+|[ ./]+{_FILLER}$", re.IGNORECASE)
 
 
 def readable(name: str) -> str:
     """A column's name in a sentence: `seat_legroom_rating` and `review/SeatLegroom` give "seat legroom"."""
-    words = re.split(r"[\s_]+|(?<=[^\W\d])[./](?=[^\W\d])", _WORD_START.sub(" ", name))
-    kept = " ".join(word.lower() if word.istitle() else word for word in words if word.lower() not in _FILLERS).strip()
-    return kept if any(map(str.isalpha, kept)) else " ".join(words).strip() or name
+    words = _WORD_START.sub(" ", name).replace("_", " ").split()
+    spaced = " ".join(words)
+    kept = _FILLERS.sub("", spaced)
+    kept = kept if any(map(str.isalpha, kept)) else spaced
+    return " ".join(word.lower() if word == word.capitalize() else word for word in kept.split()) or name
 
 
 def labels(names: Sequence[str]) -> dict[str, str]:
     """Each name made readable, unless two would then read alike."""
-    uses = Counter(map(readable, names))
-    return {name: readable(name) if uses[readable(name)] == 1 else name for name in names}
+    plainer = dict(zip(names, map(readable, names), strict=True))
+    uses = Counter([*plainer.values(), *(name for name in names if name != plainer[name])])
+    return {name: label if uses[label] == 1 else name for name, label in plainer.items()}
 
 
 def counted(count: float, noun: str) -> str:
@@ -65,6 +69,11 @@ class Words:
     def __init__(self, schema: Schema) -> None:
         self.label = labels(schema.columns)
         self.scale = dict(zip(schema.columns, schema.scales, strict=True))
+
+    def relabelled(self, sentence: str) -> str:
+        """A sentence that a part wrote with the criteria's raw names."""
+        raw = "|".join(map(re.escape, sorted(self.label, key=len, reverse=True)))
+        return re.sub(rf"(?<!\w)(?:{raw})(?!\w)", lambda found: self.label[found[0]], sentence)
 
     def rounded(self, value: float, column: str = "overall") -> str:
         """As precise as a customer cares for."""

@@ -120,6 +120,8 @@ def as_frame(fitted: Fitted, columns: Columns, users: pl.Series | None = None) -
     named: dict[str, Array | pl.Series] = {}
     for name, values in columns.items():
         named[name] = values
+        if name == "reasons":
+            named[name] = pl.Series(values.tolist(), dtype=pl.String)
         if name == "item":
             named[name] = fitted.items.series(values)
             if (titles := fitted.catalogue.titles) is not None:

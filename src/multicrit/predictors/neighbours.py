@@ -88,7 +88,8 @@ class Neighbours(Predictor):
         fewest, most = np.min(support, where=support > 0, initial=self.k), support.max()
         how_many = f"{most:.0f}" if fewest == most else f"{fewest:.0f} to {most:.0f}"
         raters = int(table.item_count[pair.item[0]])
-        sentence = f"Predicted from the {how_many} most like-minded of its {raters:,} rater{'s' * (raters != 1)}."
+        who = f"the {how_many} most like-minded of its {raters:,} raters" if raters > 1 else "its only rater"
+        sentence = f"Predicted from {who}."
         return Notes([sentence], {"neighbours": counts, "raters": raters})
 
 
