@@ -86,7 +86,7 @@ def test_column_options_describe_the_ratings_or_else_the_further_file(cli, folde
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("recommend model.mcr", "--user ID, --all-users and --new-user"),
+        ("recommend model.mcr", "--user ID, --users FILE, --all-users and --new-user"),
         ("recommend model.mcr --user ann --all-users", "--user ID, --all-users and --new-user"),
         ("recommend absent.csv --user ann", "Cannot read absent.csv"),
         ("recommend model.mcr --user ann --weight servce=2", "Did you mean 'service'"),
@@ -193,3 +193,33 @@ def test_slow_libraries_are_not_imported(arguments, unwanted):
     imported = {line.split("|")[-1].strip() for line in lines}
     assert "typer" in imported
     assert not imported & unwanted
+
+
+def test_filters_by_attributes_equal_those_in_python(cli, folder):
+    mc.sample_items().frame.write_csv("hotels.csv")
+    model, source = mc.load("model.mcr").update(items="hotels.csv"), ("model.mcr", "--items", "hotels.csv")
+    filters = ("--where", "city=paris", "--where", "price<=200")
+    where = {"city": "Paris", "price": {"max": 200}}
+    (folder / "users.csv").write_text("UserID,city,price\nann,Paris,<=200\nnobody,,100..120\n")
+    own = [{"user": "ann", **where}, {"user": "nobody", "price": {"min": 100, "max": 120}}]
+    for arguments, expected in (
+        (("recommend", "--user", "ann", *filters), model.recommend("ann", where=where)),
+        (
+            ("recommend", "--user", "ann", "--cap", "city=1", "--include-seen"),
+            model.recommend("ann", cap={"city": 1}, include_seen=True),
+        ),
+        (("recommend", "--users", "users.csv"), model.recommend(own)),
+        (("similar", "--item", "hotel-7", *filters), model.similar_items("hotel-7", where=where)),
+    ):
+        listed = frame(cli(arguments[0], *source, *arguments[1:]))
+        assert len(listed) > 2
+        assert listed.select("item", "title").rows() == expected.select("item", "title").rows()
+    assert frame(cli("predict", *source, "pairs.csv"))["title"].null_count() == 0
+    assert "Near matches: 'Paris'" in cli("recommend", *source, "--user", "ann", "--where", "city=Pariss").err
+    assert "--items FILE" in cli("recommend", "model.mcr", "--user", "ann", *filters).err
+
+
+@pytest.mark.parametrize("text", ["user\nann\nnobody\n", "ann\nnobody\n", "id\r\nann\r\nnobody"])
+def test_a_file_of_users_needs_no_header(cli, folder, text):
+    (folder / "users.txt").write_text(text)
+    assert frame(cli("recommend", "model.mcr", "--users", "users.txt", "-n", 1))["user"].to_list() == ["ann", "nobody"]

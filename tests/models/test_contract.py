@@ -224,6 +224,84 @@ def test_similar_items(model):
     assert similar["similarity"].is_sorted(descending=True)
 
 
+@pytest.fixture(scope="module")
+def with_items(name, data):
+    """A model with a catalogue: five cities, a price, tags, a hidden item, and one that nobody has reviewed."""
+    ids = [*data["item"].unique().sort(), "opened"]
+    rows = [
+        {"item": item, "title": item.upper(), "city": f"c{at % 5}", "price": 10 * at, "tags": "a|b" if at % 3 else "a"}
+        | {"hidden": item == "i21"}
+        for at, item in enumerate(ids)
+    ]
+    return build(name).fit(data, items=rows)
+
+
+def test_lists_by_attributes(with_items, data):
+    model, items = with_items, with_items.items().filter(~pl.col("hidden"))
+    everything = model.recommend("u3", n=100, include_seen=True)
+    assert everything.columns[:5] == ["user", "rank", "item", "title", "score"]
+    assert sorted(everything["item"]) == items["item"].to_list()
+    assert everything.filter(item="opened")["basis"].item() == "new-item"
+    assert_sound(everything)
+    passing = items.filter(pl.col("city").is_in(["c1", "c2"]), pl.col("price") <= 400)["item"]
+    where = {"city": ["c1", "c2"], "price": {"max": 400}}
+    listed = model.recommend("u3", n=100, where=where)
+    assert set(listed["item"]) == set(passing) - set(data.filter(user="u3")["item"])
+    same(model.recommend([{"user": "u3", **where}, {"user": "u7"}], n=100).filter(user="u3"), listed)
+    capped = model.recommend("u40", cap={"city": 1}).join(items, on="item")
+    assert sorted(capped["city"]) == ["c0", "c1", "c2", "c3", "c4"]
+    assert len(model.recommend("seen-all", n=3, include_seen=True)) == 3
+
+
+def test_an_item_with_no_review_has_similar_items(with_items):
+    cities = dict(with_items.items().select("item", "city").rows())
+    similar = with_items.similar_items("opened", n=3)
+    assert [cities[item] for item in similar["item"]] == [cities["opened"]] * 3
+    assert similar["similarity"].min() > 0
+    assert "i21" not in with_items.similar_items("i0", n=100)["item"]
+    assert {cities[item] for item in with_items.similar_items("i0", where={"city": "c3"})["item"]} == {"c3"}
+    assert with_items.explain("u3", "opened").basis == "new-item"
+
+
+def test_items_change_at_once_and_are_saved(with_items, tmp_path):
+    model = copy.deepcopy(with_items)
+    first = model.recommend("u40", n=1)["item"][0]
+    model.update(items=[{"item": "built", "city": "Oslo"}, {"item": first, "hidden": True}])
+    model.update(reviews(("u3", "unlisted", 5, 5, 5, 5)), items=[{"item": "i21", "city": "Oslo", "hidden": False}])
+    model.update(items=[{"item": "i0", "city": "c4", "price": 1}], delete_items="opened")
+    assert set(model.recommend("nobody", where={"city": "Oslo"})["item"]) == {"built", "i21"}
+    listed = model.recommend("u40", n=100)
+    assert {first, "opened", "unlisted"} & set(listed["item"]) == {"unlisted"}
+    assert_sound(listed)
+    model.save(tmp_path / "model.mcr")
+    loaded = mc.load(tmp_path / "model.mcr")
+    assert_frame_equal(loaded.items(), model.items())
+    assert_frame_equal(loaded.recommend("u40", n=100), listed, check_exact=True)
+    assert_frame_equal(loaded.similar_items("i0"), model.similar_items("i0"), check_exact=True)
+
+
+def test_a_failed_update_of_items_changes_nothing(with_items, tmp_path, monkeypatch):
+    model = copy.deepcopy(with_items)
+    model.save(tmp_path / "before.mcr")
+    method, before = type(model.fitted.method), model.similar_items("i0")
+    update = method.update
+
+    def update_then_fail(*arguments):
+        update(*arguments)
+        raise MemoryError
+
+    monkeypatch.setattr(method, "update", update_then_fail)
+    with pytest.raises(MemoryError):
+        model.update(
+            reviews(("u40", "unlisted", 1, 1, 1, 1)),
+            items=[{"item": "i0", "city": "c4", "stars": 3}, {"item": "built", "price": 5}],
+            delete_items="i9",
+        )
+    model.save(tmp_path / "after.mcr")
+    assert (tmp_path / "after.mcr").read_bytes() == (tmp_path / "before.mcr").read_bytes()
+    assert_frame_equal(model.similar_items("i0"), before, check_exact=True)
+
+
 def test_update_and_forget(model, grid, tmp_path):
     model = copy.deepcopy(model)
     first = model.recommend("u40", n=1)["item"][0]

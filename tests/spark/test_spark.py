@@ -47,6 +47,18 @@ def test_lists_for_everyone_keep_integer_ids_and_the_sources_names(spark, on_spa
     same(on_spark.predict(model, to_spark(spark, frame)), model.predict(frame))
 
 
+def test_a_fit_takes_a_catalogue_and_each_user_has_their_own_where(spark, on_spark, sample):
+    hotels = pl.concat([mc.sample_items().frame, pl.DataFrame({"item": ["new"], "city": ["Oslo"]})], how="diagonal")
+    model = on_spark.fit(to_spark(spark, sample), items=to_spark(spark, hotels))
+    users = pl.DataFrame({"user": ["ann", "bo", "cy"], "city": ["Paris", None, "Oslo"], "price_max": [200, 150, None]})
+    options = {"cap": {"chain": 1}, "include_seen": True}
+    expected = model.recommend(users, 4, **options)
+    assert expected.filter(user="cy")["item"].to_list() == ["new"]
+    same(on_spark.recommend(model, to_spark(spark, users), 4, **options), expected)
+    with pytest.raises(mc.MulticritError, match="Did you mean 'city'"):
+        on_spark.recommend(model, to_spark(spark, users.rename({"city": "citty"})))
+
+
 def test_the_fit_is_as_accurate_as_the_local_one(spark, on_spark, clean_split):
     train, test = clean_split("tripadvisor")
     local, distributed = (

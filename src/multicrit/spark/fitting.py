@@ -11,6 +11,8 @@ from multicrit.compute import Array, one_blas_thread
 from multicrit.data.table import Rows, Table
 from multicrit.errors import MulticritError
 from multicrit.models.fitted import Fitted
+from multicrit.models.item_writes import lay_under
+from multicrit.models.items import read_pieces
 from multicrit.models.model import Model
 from multicrit.models.pipeline import TwoStep
 from multicrit.models.registry import make_model
@@ -20,11 +22,12 @@ from multicrit.spark.blocks import Blocks
 from multicrit.spark.reading import survey
 
 
-def fit(ratings: DataFrame, model: Model | str = "factors+regression", *, seen: bool = True, **options: Any) -> Model:
+def fit(ratings: DataFrame, model: Model | str = "factors+regression", *, items: Any = None, seen: bool = True, **options: Any) -> Model:
     """Fit "factors+regression" or "factors+rough", by name or as a model with its settings, and return the model.
 
     It keeps which items each user has reviewed (four bytes a review) to leave them out of lists, unless `seen` is
-    false. The options are those of `read_ratings`.
+    false. `items` is the catalogue, for titles and filters; a DataFrame of it is brought to the driver. The options are
+    those of `read_ratings`.
     """
     model = make_model(model) if isinstance(model, str) else model
     method = model.method()
@@ -46,9 +49,11 @@ def fit(ratings: DataFrame, model: Model | str = "factors+regression", *, seen: 
                 assert isinstance(part, InPasses)
                 part.learn(blocks.run, table, model.seed)
             if seen:
-                items = np.frombuffer(bytearray().join(each_row(blocks.run, USERS, _items_as_bytes)), np.int32)
-                table = Table.of_counts(user_count, item_count, table.scales, items)
+                reviewed = np.frombuffer(bytearray().join(each_row(blocks.run, USERS, _items_as_bytes)), np.int32)
+                table = Table.of_counts(user_count, item_count, table.scales, reviewed)
     model.fitted = Fitted(reading.schema, reading.users, reading.items, table, method)
+    if items is not None:
+        lay_under(model.fitted, read_pieces(items.toArrow() if isinstance(items, DataFrame) else items, ()))
     return model
 
 

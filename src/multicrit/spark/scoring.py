@@ -9,10 +9,11 @@ import polars as pl
 from pyspark import Broadcast
 from pyspark.sql import DataFrame, SparkSession
 
+from multicrit.data.value_index import folded
 from multicrit.models.model import Model
-from multicrit.reading.columns import find_roles
-from multicrit.reading.options import Options
+from multicrit.reading import names
 from multicrit.reading.sources.frames import read_frame
+from multicrit.reading.users import user_column
 from multicrit.spark.batches import column, map_frames, no_rows
 
 
@@ -26,24 +27,33 @@ def complete(model: Model, rows: DataFrame) -> DataFrame:
     return _by_user(model, rows, Model.complete)
 
 
-def recommend(model: Model, users: DataFrame | None = None, n: int = 10, **wishes: Any) -> DataFrame:
-    """`Model.recommend` for the distinct users of a DataFrame, or (None) for every user of the model."""
+def recommend(model: Model, users: DataFrame | None = None, n: int = 10, **options: Any) -> DataFrame:
+    """`Model.recommend` for the distinct rows of a DataFrame of users, or (None) for every user of the model.
+
+    Its other columns are each user's own `where`, unless it has an item column: then it stands for its users.
+    """
     fitted = model.fitted
     if users is None:
         everyone = fitted.users.series(fitted.table.user_count.nonzero()[0])
         users = SparkSession.active().createDataFrame(everyone.to_frame("user").to_arrow())
-    user = column(_user_column(model, users))
-    users = users.select(user.alias("user")).dropna()
+    user = _user_column(model, users)
+    others = [name for name in no_rows(users).columns if name != user]
+    attributes = {folded(attribute.name) for attribute in fitted.catalogue.attributes}
+    unknown = [name for name in others if folded(name) not in attributes]
+    item = fitted.schema.reading.get("columns", {}).get("item")
+    if item in unknown or names.surest("item", unknown, range(len(unknown))):
+        others = []
+    users = users.select(column(user).alias("user"), *map(column, others)).dropna(subset="user")
     # Ids keep one type for the whole result, whichever of them a batch happens to hold.
     item_type = fitted.items.typed(fitted.items.labels).dtype
     types = pl.Schema({"user": no_rows(users)["user"].dtype, "item": item_type})
+    like = _in_polars(model).recommend(no_rows(users), n, **options).cast(types)
     shared = _broadcast(model, users)
 
     def lists(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         for frame in frames:
-            yield from (batch.cast(types) for batch in shared.value.recommend_batches(frame["user"], n, **wishes))
+            yield from (batch.cast(types) for batch in shared.value.recommend_batches(frame, n, **options))
 
-    like = _in_polars(model).recommend([], n, **wishes).cast(types)
     return map_frames(_partitioned(users, "user").distinct(), lists, like)
 
 
@@ -61,12 +71,9 @@ def _partitioned(rows: DataFrame, user: str) -> DataFrame:
 
 
 def _user_column(model: Model, rows: DataFrame) -> str:
-    empty, as_fitted = no_rows(rows), model.fitted.schema.reading.get("columns", {}).get("user")
-    if empty.width == 1 or as_fitted in empty.columns:
-        return empty.columns[0] if empty.width == 1 else as_fitted
-    at = find_roles(read_frame(empty), Options(overall="none", time="none"), ["user"]).user
-    assert at is not None
-    return empty.columns[at]
+    empty = no_rows(rows)
+    flat = pl.DataFrame(schema=dict.fromkeys(empty.columns, pl.String))  # a struct would be read as several columns
+    return empty.columns[user_column(read_frame(flat), model.fitted.schema)]
 
 
 def _in_polars(model: Model) -> Model:
