@@ -10,7 +10,8 @@ from multicrit.models.model import Model
 from multicrit.parts import Stored
 from multicrit.predictors.base import Estimate
 from multicrit.predictors.factors import Factors, Rank, Sweeps
-from multicrit.ranking.picked_lists import PickedLists
+from multicrit.ranking.poisson import PoissonRanker
+from multicrit.ranking.utility import UtilityRanker
 from multicrit.stacking.rating_model import StackedRatingModel
 
 
@@ -19,12 +20,17 @@ class AutoMethod(Method):
     """Each call goes to the part that answers it."""
 
     ratings: StackedRatingModel
-    lists: PickedLists
+    lists: UtilityRanker
+
+    stored = Stored("auto-method", 1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.lists.pair_with(self.ratings.estimate)
 
     def fit(self, table: Table, seed: int) -> None:
         self.ratings.fit(table, seed)
         self.lists.fit(table, seed)
-        self.lists.survey_criteria(table, self.ratings.estimate)
 
     def update(self, table: Table, change: Change) -> None:
         self.ratings.update(table, change)
@@ -40,7 +46,7 @@ class AutoMethod(Method):
         return self.ratings.complete(table, pairs, criteria)
 
     @property
-    def ranker(self) -> PickedLists:
+    def ranker(self) -> UtilityRanker:
         return self.lists
 
     def similarity(self, table: Table, item: int) -> Array:
@@ -62,4 +68,6 @@ class Auto(Model):
     stored = Stored("model/auto", 1)
 
     def method(self) -> Method:
-        return AutoMethod(StackedRatingModel(self.rank, self.sweeps, self.like), PickedLists())
+        return AutoMethod(
+            StackedRatingModel(self.rank, self.sweeps, self.like), UtilityRanker(PoissonRanker(self.like))
+        )

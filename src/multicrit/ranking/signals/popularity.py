@@ -1,0 +1,121 @@
+"""How much an item is reviewed: over all time, and lately."""
+
+import numpy as np
+
+from multicrit.algorithms.top_k import top_k
+from multicrit.compute import Array
+from multicrit.data.clock import ReviewClock
+from multicrit.data.table import Change, Table
+from multicrit.parts import Stored
+from multicrit.ranking.signals.base import Block, Candidates, Signal
+from multicrit.ranking.signals.histories import Histories
+
+HALF_LIVES = np.array([1 / 128, 1 / 32, 1 / 8])  # as shares of the reviews at the fit
+_SHORTEST_HALF_LIFE = 8.0  # reviews
+_DAMPING = 0.5
+_HEAD = 1024
+_LATE_KNOTS = 8  # time is taken to have moved on by the reviews that are dated after all but so many of the knots
+
+
+class Popularity(Block):
+    """An item's share of all reviews and, where they are dated, how far its share has risen or fallen.
+
+    That is measured by counts that fade exponentially (Ding and Li, 2005), at three half-lives; the ranker learns
+    how much each matters. Age is in reviews: see `ReviewClock`. The counts are kept as of `elapsed_` reviews ago, so
+    that an update touches only its own items.
+    """
+
+    stored = Stored(
+        "popularity",
+        1,
+        clock="clock_",
+        half_lives="half_lives_",
+        faded="faded_",
+        faded_mean="faded_mean_",
+        elapsed="elapsed_",
+        reviews="reviews_",
+        head="head_",
+    )
+    per_item = ("faded_",)
+
+    def signals(self) -> list[Signal]:
+        trends = [Signal(f"trend {name}", 0.2, 0.2) for name in ("short", "middle", "long")]
+        always = [Signal("intercept", -1.0), Signal("share", 1.0, 1.0), Signal("rarity", 1.0)]
+        return always + [*trends, Signal("novelty", 0.0)] * self.dated
+
+    def fit(self, table: Table, seed: int) -> None:
+        """`faded_` has a count for each half-life, and then the weight of the item's oldest review at the longest."""
+        self.reviews_, self.elapsed_ = int(table.item_count.sum()), 0.0
+        self.half_lives_ = HALF_LIVES * max(self.reviews_, _SHORTEST_HALF_LIFE / HALF_LIVES[0])
+        self.clock_ = self.faded_ = self.faded_mean_ = None
+        if self.dated:
+            item, position = table.by_item.entries()
+            self.clock_ = ReviewClock.of(table.by_item.time[position])._asdict()
+            weights = self._weights(table.by_item.time[position])
+            oldest = np.where(table.item_count > 0, 1.0, 0)
+            np.minimum.at(oldest, item, weights[-1])
+            self.faded_ = np.column_stack([*(np.bincount(item, row, table.n_items) for row in weights), oldest])
+            self.faded_mean_ = weights.mean(axis=1)
+        self.head_ = self._most_popular(table, np.arange(table.n_items, dtype=np.int32), _HEAD)
+
+    def _weights(self, times: Array) -> Array:
+        """(half-lives, reviews), as of the time for which the counts are kept."""
+        clock = ReviewClock(**self.clock_)
+        return np.exp2((clock.ticks(times) - clock.now + self.elapsed_) / self.half_lives_[:, None])
+
+    def update(self, table: Table, change: Change) -> None:
+        existed, exists = (~np.isnan(values).all(axis=1) for values in (change.before, change.after))
+        self.reviews_ += int(exists.sum() - existed.sum())
+        if self.dated:
+            self._advance(change.time_after[exists & ~existed])
+            added = self._weights(change.time_after) * exists
+            np.add.at(self.faded_[:, :-1], change.item, (added - self._weights(change.time_before) * existed).T)
+            faded = self.faded_[change.items].clip(0)
+            faded[faded[:, -1] == 0, -1] = np.inf
+            np.minimum.at(faded[:, -1], np.searchsorted(change.items, change.item[exists]), added[-1, exists])
+            faded[np.isinf(faded)] = 0
+            self.faded_[change.items] = faded * (table.item_count[change.items] > 0)[:, None]
+        head, popularity = self.head_, self._popularity(table, np.append(change.items, self.head_[-1]))
+        if len(head) < _HEAD or (popularity[:-1] >= popularity[-1]).any():
+            self.head_ = self._most_popular(table, np.union1d(head, change.items), _HEAD)
+
+    def _advance(self, times: Array) -> None:
+        before = ReviewClock(**self.clock_)
+        self.clock_ = before.plus(times)._asdict()
+        self.elapsed_ += float(np.count_nonzero(times >= before.time[-_LATE_KNOTS:].min(initial=np.inf)))
+        if self.elapsed_ > self.half_lives_[0]:
+            self.faded_, self.elapsed_ = self.faded_ * self._fading(), 0.0
+
+    def _fading(self) -> Array:
+        return np.exp2(-self.elapsed_ / self.half_lives_[[0, 1, 2, 2]])
+
+    def _popularity(self, table: Table, items: Array) -> Array:
+        """What candidates are retrieved by: the number of reviews, at the rate of all time and of late."""
+        counts = table.item_count[items].astype(float)
+        if self.dated:
+            counts += self.faded_[items, :-1] @ (self._fading()[:-1] / (self.faded_mean_ + 1e-9))
+        return counts
+
+    def _most_popular(self, table: Table, items: Array, count: int) -> Array:
+        return items[top_k(self._popularity(table, items), items, count)]
+
+    def most_popular(self, table: Table, allowed: Array, count: int) -> Array:
+        """That many allowed items, or all if there are fewer; the most popular first."""
+        found = self.head_[allowed[self.head_]]
+        if len(found) >= count or len(self.head_) == table.n_items:
+            return found
+        return self._most_popular(table, np.flatnonzero(allowed).astype(np.int32), count)
+
+    def share(self, table: Table, items: Array) -> Array:
+        return (table.item_count[items] + 1).astype(np.float32) / np.float32(self.reviews_ + table.n_items)
+
+    def compute(self, table: Table, histories: Histories, candidates: Candidates, out: Array) -> None:
+        """Rarity lets the rate bend for items with few reviews. Having none is taken for no sign of its own."""
+        counts = table.item_count[candidates.item].astype(np.float32)
+        out[0] = 1
+        np.log(candidates.share, out=out[1])
+        np.divide(1, np.sqrt(np.maximum(counts, 1) + 1), out=out[2])
+        if self.dated:
+            np.multiply(self.faded_.take(candidates.item, axis=0).T, self._fading()[:, None], out=out[3:])
+            expected = counts * self.faded_mean_.astype(np.float32)[:, None]
+            np.log((out[3:-1] + _DAMPING) / (expected + _DAMPING), out=out[3:-1])

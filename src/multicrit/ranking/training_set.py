@@ -1,0 +1,125 @@
+"""What the Poisson ranker learns from: held-out reviews, and the signals of what was on offer without them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from multicrit.compute import Array, in_parallel
+from multicrit.data.table import Table
+from multicrit.ranking.signals.base import Search
+from multicrit.ranking.signals.extractor import SignalExtractor
+
+_MOST_USERS = 4000
+_HELD_SHARE, _MOST_HELD = 0.2, 30  # of one user's reviews, where there are no times
+_WINDOW, _LONGEST_WINDOW = 0.1, 100_000  # of the reviews, where there are
+_MOST_WINDOWS, _ENOUGH_USERS, _MANY_REVIEWS = 4, 1000, 200_000
+_NEWCOMER_GROUPS = 32  # newcomers all have the same signals, so they are pooled
+_SIZE = 20
+_TAIL = 10
+_TAIL_WEIGHT = 0.03  # lists are judged at the top; the rest of the catalogue only has to be roughly right
+_USERS_A_BLOCK = 500
+
+
+class HeldOut(NamedTuple):
+    """Reviews to foretell, and the places in `table.reviews()` of all that must be hidden for that."""
+
+    user: Array
+    item: Array
+    hidden: Array
+
+
+class TrainingSet(NamedTuple):
+    """With a column for each pair of a user and an item."""
+
+    signals: Array  # (signals, pairs)
+    reviews: Array  # how many the user had
+    exposure: Array  # how many weighted chances the pair stands for
+    picks: Array  # how many of those were taken
+
+    @classmethod
+    def joined(cls, sets: list[TrainingSet]) -> TrainingSet:
+        return cls(*(np.concatenate(column, axis=-1) for column in zip(*sets, strict=True)))
+
+
+def held_out_at_random(table: Table, random: np.random.Generator) -> Iterator[HeldOut]:
+    """A share of some users' reviews, never their last."""
+    users = np.sort(random.permutation(np.flatnonzero(table.user_count > 1))[:_MOST_USERS])
+    rows, counts = table.by_user.pick(users), table.user_count[users]
+    who, position = rows.entries()
+    shuffled = position[np.argsort(who + random.random(len(who)))]
+    held = position - rows.start[who] < np.round(counts * _HELD_SHARE).clip(1, _MOST_HELD)[who]
+    who, position = who[held], shuffled[held]
+    places = (np.cumsum(table.user_count) - table.user_count)[users[who]] + position - rows.start[who]
+    yield HeldOut(users[who], rows.other[position], places)
+
+
+def held_out_by_time(table: Table, random: np.random.Generator) -> Iterator[HeldOut]:
+    """The latest tenth of the reviews; and in small data the tenths before it, until enough users have returned."""
+    user, position = table.by_user.entries()
+    shuffled = random.permutation(len(user))  # so that equal times do not come user by user
+    newest_first = shuffled[np.argsort(-table.by_user.time[position[shuffled]], kind="stable")]
+    length, returning = min(int(_WINDOW * len(user)), _LONGEST_WINDOW), 0
+    for window in range(_MOST_WINDOWS if len(user) < _MANY_REVIEWS else 1):
+        hidden = newest_first[: (window + 1) * length]
+        held = hidden[window * length :]
+        yield HeldOut(user[held], table.by_user.other[position[held]], hidden)
+        users = np.unique(user[held])
+        returning += np.count_nonzero(table.user_count[users] > np.bincount(user[hidden], minlength=1)[users])
+        if returning >= _ENOUGH_USERS:
+            return
+
+
+def training_sets(rest: Table, extractor: SignalExtractor, held: HeldOut, seed: int) -> list[TrainingSet]:
+    """From an extractor that was fitted to `rest`.
+
+    Lists are judged user by user, so a user counts only as the root of their picks. Items with no earlier review are
+    left out: that they are known at all may be due to a later one.
+    """
+    allowed = rest.item_count > 0
+    user, item = held.user[allowed[held.item]], held.item[allowed[held.item]]
+    weight = np.bincount(user, minlength=1)[user] ** -0.5
+    groups, who = np.unique(
+        np.where(rest.user_count[user] > 0, user, -1 - user % _NEWCOMER_GROUPS), return_inverse=True
+    )
+    random, share = np.random.default_rng(seed), rest.item_count / max(rest.item_count.sum(), 1)
+    chosen = np.flatnonzero((groups < 0) | (random.permutation(len(groups)) < _MOST_USERS))
+    tails = random.choice(rest.n_items, (len(chosen), _TAIL), p=share) if len(chosen) else chosen
+
+    def of_block(first: int, last: int) -> TrainingSet:
+        own = np.isin(who, chosen[first:last])
+        picks = np.searchsorted(chosen[first:last], who[own]), item[own], weight[own]
+        users = groups[chosen[first:last]].clip(-1).astype(np.int32)
+        return _offers(rest, extractor, users, picks, tails[first:last], share, allowed)
+
+    return in_parallel(of_block, len(chosen), _USERS_A_BLOCK)
+
+
+def _offers(
+    rest: Table,
+    extractor: SignalExtractor,
+    users: Array,
+    picks: tuple[Array, Array, Array],
+    tail: Array,
+    share: Array,
+    allowed: Array,
+) -> TrainingSet:
+    """On offer were each user's candidates, and all other items, for which `tail` stands: a sample drawn by `share`."""
+    (picker, picked, weight), rows = picks, np.arange(len(users))
+    histories = extractor.histories(rest, rest.profiles(users))
+    bounds, retrieved = extractor.retrieve(rest, histories, Search(_SIZE, allowed, False))
+    reviews = np.diff(histories.bounds)
+    owners = rows.repeat(np.diff(bounds)), rows.repeat(_TAIL), picker, rows.repeat(reviews)
+    keys = np.concatenate(owners) * rest.n_items + np.concatenate([retrieved, tail.ravel(), picked, histories.item])
+    keys, place = np.unique(keys, return_inverse=True)
+    listed, sampled, taken, seen = np.split(place, np.cumsum([len(one) for one in owners[:-1]]))
+    exposure = np.bincount(sampled, _TAIL_WEIGHT / (_TAIL * share[tail.ravel()]), len(keys))
+    emphasis = np.full(len(keys), _TAIL_WEIGHT)
+    exposure[listed] = emphasis[listed] = 1
+    exposure[seen] = 0
+    count = np.bincount(taken, weight, len(keys)) * emphasis
+    kept = exposure + count > 0
+    who, item = np.divmod(keys[kept], rest.n_items)
+    signals = extractor.extract(rest, histories, np.searchsorted(who, np.arange(len(users) + 1)), item.astype(np.int32))
+    exposure = exposure[kept] * np.bincount(picker, weight, len(users))[who]
+    return TrainingSet(signals, reviews[who], exposure.astype(np.float32), count[kept].astype(np.float32))
