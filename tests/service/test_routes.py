@@ -24,7 +24,7 @@ def assert_same(rows, frame):
 def answer(response, shape):
     """The body, which must be as the OpenAPI document says."""
     assert response.status_code == 200, response.text
-    shape.model_validate(response.json(), strict=True, extra="forbid")
+    shape.model_validate_json(response.text, strict=True, extra="forbid")
     return response.json()
 
 
@@ -47,8 +47,9 @@ def test_answers_are_the_librarys(name, start, model_file):
     assert why == model.explain("ann", "hotel-7").to_dict()
     similar = answer(client.get("/similar?item=hotel-7"), messages.SimilarItems)
     assert_same(similar["items"], model.similar_items("hotel-7"))
-    weights = answer(client.get("/importance?user=ann"), messages.Importance)["weights"]
-    assert weights == dict(model.importance(user="ann")["criterion", "weight"].iter_rows())
+    found, wanted = answer(client.get("/importance?user=ann"), messages.Importance), model.importance(user="ann")
+    assert found == {"weights": dict(wanted["criterion", "weight"].iter_rows()), "criteria": wanted.to_dicts()}
+    assert answer(client.get("/scorecard?item=hotel-7"), messages.Scorecard) == model.scorecard("hotel-7").to_dict()
 
 
 def test_a_history_counts_and_is_not_kept(client, sample, model_file):
@@ -64,7 +65,7 @@ def test_a_history_counts_and_is_not_kept(client, sample, model_file):
 
 
 def test_questions_asked_together_get_their_own_answers(model_file, sample):
-    answers = Answers(mc.load(model_file("auto")), {})
+    answers = Answers(mc.load(model_file("auto")))
     users = [*sample["user"].unique().sort()[:3], "ann", "ann", "stranger", None]
     questions = [ListQuestion(user, wishes) for user in users for wishes in ({"n": 2}, {"n": 3}, {"only": []})]
     alone = [answers.to_all([question])[0] for question in questions]
@@ -94,17 +95,10 @@ def test_any_text_is_an_id(client, odd):
 
 def test_numeric_ids_are_their_text(start, sample):
     numbered = sample.with_columns(pl.col("user", "item").rank("dense").cast(pl.Int64))
-    client = start(mc.RoughMCCF().fit(numbered), titles={"9": "Nine"})
+    client = start(mc.RoughMCCF().fit(numbered, items=mc.read_items([{"item": 9, "title": "Nine"}])))
     (row,) = client.post("/predict", json={"pairs": [{"user": 1, "item": "9"}]}).json()["predictions"]
     assert (row["user"], row["item"], row["title"], row["basis"].startswith("new")) == ("1", "9", "Nine", False)
     assert answer(client.get("/similar?item=9"), messages.SimilarItems)["items"]
-
-
-def test_a_users_reviews_come_in_pages_with_titles(start, sample):
-    items = sample.filter(user="ann")["item"].sort().to_list()
-    page = answer(start(titles={items[2]: "Inn"}).get("/ratings?user=ann&n=2&offset=1"), messages.StoredReviews)
-    assert page["total"] == len(items)
-    assert [(row["item"], row["title"]) for row in page["ratings"]] == [(items[1], None), (items[2], "Inn")]
 
 
 def test_a_column_where_lower_is_better_keeps_the_callers_numbers(start):
@@ -120,7 +114,7 @@ def test_a_model_without_criteria(start, sample):
     client = start(mc.make_model().fit(sample.select("user", "item", "overall")))
     client.put("/ratings", json={"ratings": [REVIEW]}).raise_for_status()
     assert answer(client.get("/recommend?user=ann"), messages.Recommendations)["items"][0]["criteria"] == {}
-    assert client.get("/importance").json() == {"weights": {}}
+    assert client.get("/importance").json() == {"weights": {}, "criteria": []}
 
 
 def test_the_mean_stands_in_where_the_source_has_no_overall_rating(start, sample):

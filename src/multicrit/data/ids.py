@@ -1,5 +1,6 @@
 """User and item ids as text, and the integer codes that models use for them."""
 
+import difflib
 import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
@@ -65,6 +66,16 @@ def as_ids(ids: Any) -> pl.Series | list[object]:
 def written_from_floats(texts: pl.Series) -> bool:
     """Whether a file's ids all end in .0, as whole numbers do that a program held as floats."""
     return texts.dtype == pl.String and all(one.str.contains(r"^\d{1,15}\.0$").all() for one in (texts[:1], texts))
+
+
+def near_matches(text: str, labels: pl.Series, n: int = 3) -> list[str]:
+    """The labels that `text` may be a slip for."""
+    plain = labels.str.to_lowercase().str.strip_chars_start("0")
+    if same := labels.filter(plain == text.lower().lstrip("0")).head(n).to_list():
+        return same
+    alike = labels.filter(plain.str.starts_with(text.lower()[:2]))
+    by_lower_case = {label.lower(): label for label in (alike if len(alike) else labels).head(20_000)}
+    return [by_lower_case[close] for close in difflib.get_close_matches(text.lower(), by_lower_case, n)]
 
 
 class Ids:
@@ -156,14 +167,9 @@ class Ids:
 
     def unknown(self, side: str, wanted: object, cure: str = "") -> MulticritError:
         """The error for an id that is not here, with near matches."""
-        import difflib
-
         text = id_text(wanted)
         labels = self.labels.filter(self.labels != _RETIRED)
-        plain = labels.str.to_lowercase().str.strip_chars_start("0")
-        close = labels.filter(plain == text.lower().lstrip("0")).head(3).to_list()
-        alike = labels.filter(plain.str.starts_with(text.lower()[:2])).head(20_000)
-        close = close or difflib.get_close_matches(text, (alike if len(alike) else labels.head(20_000)).to_list())
+        close = near_matches(text, labels)
         hint = "Near matches" if close else "Ids look like"
         shown = ", ".join(map(repr, close or labels.head(3).to_list()))
         return MulticritError(f"There is no {side} {text!r}. {hint}: {shown}. {cure}".rstrip())

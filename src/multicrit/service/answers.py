@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import asdict
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -11,24 +10,17 @@ import polars as pl
 
 from multicrit.data.ids import id_texts
 from multicrit.data.ratings import Reviews
-from multicrit.errors import MulticritError
-from multicrit.models import lists
+from multicrit.models.fitted import BASES
 from multicrit.models.model import Model
-from multicrit.ranking.request import make_request
-from multicrit.reading.users import Users
-
-Json = dict[str, Any]
+from multicrit.ranking import lists
+from multicrit.service.listings import Json, describe_items
 
 _SHORT_LIST = 20
 _NOBODY = ""  # never an id
 
 
-class UnknownIdError(MulticritError):
-    """A question that needs a user or an item with reviews named another."""
-
-
 class ListQuestion(NamedTuple):
-    """`wishes` are the arguments of `make_request`."""
+    """`wishes` are the arguments of `lists.make_request`."""
 
     user: str | None
     wishes: dict[str, Any]
@@ -43,8 +35,8 @@ def _as_objects(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[Jso
 
 
 class Answers:
-    def __init__(self, model: Model, titles: dict[str, str]) -> None:
-        self.model, self.fitted, self.titles = model, model.fitted, titles
+    def __init__(self, model: Model) -> None:
+        self.model, self.fitted = model, model.fitted
         self._item_ids: list[str] = []
 
     def are_brief(self, questions: Sequence[Question]) -> bool:
@@ -52,8 +44,7 @@ class Answers:
         for one in questions:
             if not isinstance(one, ListQuestion) or one.wishes.keys() != {"n"} or one.wishes["n"] > _SHORT_LIST:
                 return False
-        request = make_request(self.fitted.schema, self.fitted.filters, _SHORT_LIST)
-        return self.fitted.method.ranker.shortlist_size(request) is not None
+        return self.fitted.method.ranker.shortlist_size(lists.make_request(self.fitted, _SHORT_LIST)) is not None
 
     def to_all(self, questions: Sequence[Question]) -> list[Any]:
         """An answer or an exception for each question. Lists with the same wishes are ranked in one pass."""
@@ -75,12 +66,17 @@ class Answers:
         return [answers[at] for at in range(len(questions))]
 
     def lists(self, users: Sequence[str | None], wishes: dict[str, Any], history: Reviews | None) -> list[Json]:
-        ids = pl.Series([user or _NOBODY for user in users], dtype=pl.String)
-        (batch,) = lists.recommend(self.fitted, Users(ids), history=history, **wishes)
-        columns = lists.as_values(self.fitted, batch)
+        fitted = self.fitted
+        request = lists.make_request(fitted, **wishes)
+        profiles = fitted.profiles([user or _NOBODY for user in users], history)
         answers: list[Json] = [{"user": user, "items": []} for user in users]
-        for owner, row in zip(columns.pop("user"), self._rows(columns), strict=True):
-            answers[owner]["items"].append(row)
+        for block in lists.rank_in_blocks(fitted, profiles, request):
+            columns = {name: values.tolist() for name, values in block.items()}
+            owners = columns.pop("user")
+            columns["item"] = self._ids_of(columns["item"])
+            columns["basis"] = [BASES[basis] for basis in columns["basis"]]
+            for owner, row in zip(owners, self._rows(columns), strict=True):
+                answers[owner]["items"].append(row)
         return answers
 
     def _ids_of(self, items: list[int]) -> list[str]:
@@ -95,9 +91,8 @@ class Answers:
         if "overall" in columns:
             values = zip(*map(columns.pop, criteria), strict=True) if criteria else [()] * len(columns["item"])
             columns["criteria"] = _as_objects(criteria, values)
-        if self.titles:
-            columns["title"] = list(map(self.titles.get, columns["item"]))
-        return _as_objects(tuple(columns), zip(*columns.values(), strict=True))
+        rows = _as_objects(tuple(columns), zip(*columns.values(), strict=True))
+        return describe_items(self.fitted, rows, self.fitted.items.codes(columns["item"]))
 
     def _frame_rows(self, frame: pl.DataFrame) -> list[Json]:
         return self._rows(frame.to_dict(as_series=False))
@@ -106,13 +101,16 @@ class Answers:
         blank = np.full((len(users), len(self.fitted.schema.columns)), np.nan, np.float32)
         return {"predictions": self._frame_rows(self.model.predict(Reviews(pl.Series(users), pl.Series(items), blank)))}
 
-    def explanation(self, user: str | None, item: str, history: Reviews | None) -> Json:
-        self._require("item", item)
-        explanation = self.model.explain(user or _NOBODY, item, history=history, titles=self.titles)
-        return explanation.to_dict() | {"user": user}
+    def explanation(self, user: str | None, item: str, **options: Any) -> Json:
+        self.fitted.code("item", item, near_matches=False)
+        return self.model.explain(user or _NOBODY, item, **options).to_dict() | {"user": user}
+
+    def scorecard(self, item: str, rivals: Any = None) -> Json:
+        self.fitted.code("item", item, near_matches=False)
+        return self.model.scorecard(item, rivals).to_dict()
 
     def similar(self, item: str, n: int) -> Json:
-        self._require("item", item)
+        self.fitted.code("item", item, near_matches=False)
         frame = self.model.similar_items(item, n)
         ids = id_texts(frame["item"])
         return {"item": item, "items": self._frame_rows(frame.with_columns(item=ids))}
@@ -120,42 +118,6 @@ class Answers:
     def importance(self, user: str | None, item: str | None) -> Json:
         for side, wanted in (("user", user), ("item", item)):
             if wanted is not None:
-                self._require(side, wanted)
-        return {"weights": dict(self.model.importance(user=user, item=item)["criterion", "weight"].iter_rows())}
-
-    def _require(self, side: str, wanted: str) -> None:
-        """Unlike `Fitted.code`, this looks for no near match, which would hold up every other request."""
-        fitted, table = self.fitted, self.fitted.table
-        ids, counts = (fitted.users, table.user_count) if side == "user" else (fitted.items, table.item_count)
-        (code,) = ids.codes([wanted])
-        if code < 0 or not counts[code]:
-            raise UnknownIdError(f"There are no reviews of the {side} {wanted!r}. Check the id, or add some.")
-
-    def reviews(self, user: str, n: int, offset: int) -> Json:
-        """Some of a user's reviews, in the order of the items' ids."""
-        fitted = self.fitted
-        rows = fitted.profiles([user], None).rows
-        _, positions = rows.entries()
-        shown = positions[np.argsort(fitted.items.text_order()[rows.other[positions]])][offset : offset + n]
-        columns: dict[str, list[Any]] = {"item": self._ids_of(rows.other[shown].tolist())}
-        for name, scale, values in zip(fitted.schema.columns, fitted.schema.scales, rows.values[shown].T, strict=True):
-            # Six digits undo the table's single precision, which would turn 4.1 into 4.099999904.
-            columns[name] = [None if np.isnan(value) else float(f"{value:.6g}") for value in scale.mirror(values)]
-        return {"user": user, "total": len(positions), "ratings": self._rows(columns)}
-
-    def users(self, prefix: str, n: int) -> Json:
-        labels = self.fitted.users.labels
-        found = labels.filter(labels.str.starts_with(prefix) & pl.Series(self.fitted.table.user_count > 0))
-        return {"users": found.bottom_k(n).sort().to_list()}
-
-    def summary(self) -> Json:
-        table, schema = self.fitted.table, self.fitted.schema
-        return {
-            "name": self.model.name,
-            "criteria": schema.criteria,
-            "scales": dict(zip(schema.columns, map(asdict, schema.scales), strict=True)),
-            "overall_is_mean": schema.overall_is_mean,
-            "reviews": int(table.user_count.sum()),
-            "users": int(np.count_nonzero(table.user_count)),
-            "items": int(np.count_nonzero(table.item_count)),
-        }
+                self.fitted.code(side, wanted, near_matches=False)
+        rows = self.model.importance(user=user, item=item).to_dicts()
+        return {"weights": {row["criterion"]: row["weight"] for row in rows}, "criteria": rows}

@@ -14,8 +14,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from multicrit.errors import MulticritError
+from multicrit.models.fitted import UnknownIdError
 from multicrit.service import routes, write_routes
-from multicrit.service.answers import UnknownIdError
 from multicrit.service.database import StoreError
 from multicrit.service.guards import Access, Guard, problem, too_large
 from multicrit.service.live import LiveModel, ReadOnlyError

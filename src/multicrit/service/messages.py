@@ -1,5 +1,6 @@
 """What questions and their answers hold, and the limits on every request."""
 
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -25,6 +26,8 @@ def _as_id(value: Any) -> Any:
 
 Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH), BeforeValidator(_as_id)]
 Length = Annotated[int, Field(ge=1, le=MAX_N)]
+Offset = Annotated[int, Field(ge=0, le=2**31)]
+Text = Annotated[str, Field(max_length=MAX_ID_LENGTH)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Filter = Annotated[list[Id], Field(max_length=MAX_FILTER, fail_fast=True)]
 
@@ -63,16 +66,19 @@ History = Annotated[
 ]
 
 
-class Recommend(Body):
+class _Asker(Body):
     user: Id | None = Field(None, description="Leave it out for an anonymous visitor.")
-    n: Length = 10
-    by: Literal["score", "rating"] = "score"
     weights: dict[str, Number] | None = Field(None, description="How much criteria matter, against 1 for the rest.")
     minimum: dict[str, Number] | None = Field(None, description="The worst acceptable rating, by criterion or overall.")
+    history: History = []
+
+
+class Recommend(_Asker):
+    n: Length = 10
+    by: Literal["score", "rating"] = "score"
     only: Filter | None = None
     exclude: Filter | None = None
     pareto: bool = Field(False, description="Only items that no other beats on every criterion.")
-    history: History = []
 
 
 class Pair(Body):
@@ -84,15 +90,47 @@ class Predict(Body):
     pairs: list[Pair] = Field(min_length=1, max_length=MAX_BATCH)
 
 
-class Explain(Body):
-    user: Id | None = None
+class Explain(_Asker):
     item: Id
-    history: History = []
+
+
+class AskScorecard(Body):
+    item: Id
+    rivals: Id | Filter | None = Field(None, description="An attribute that they share with the item, or their ids.")
 
 
 class _Item(BaseModel):
     item: str
     title: str | None = None
+
+
+class HeldItem(_Item):
+    reviews: int
+    hidden: bool
+    attributes: dict[str, str | float | list[str] | None]
+
+
+class Items(BaseModel):
+    total: int
+    items: list[HeldItem]
+
+
+class AttributeValue(BaseModel):
+    value: str
+    items: int
+
+
+class Attribute(BaseModel):
+    name: str
+    kind: Literal["category", "number", "tags"]
+    min: float | None = None
+    max: float | None = None
+    distinct: int | None = Field(None, description="How many values there are in all.")
+    values: list[AttributeValue] | None = None
+
+
+class Attributes(BaseModel):
+    attributes: list[Attribute]
 
 
 class _Estimate(_Item):
@@ -125,29 +163,76 @@ class Predictions(BaseModel):
 
 class Contribution(BaseModel):
     criterion: str
+    label: str
     value: float
+    usual: float | None = Field(description="The user's mean, or the site's where they have none.")
+    usual_of: Literal["user", "site"] | None
     weight: float
     contribution: float
-    support: int
+    support: int = Field(description="How many of the item's reviews rate this criterion.")
+
+
+class Term(BaseModel):
+    term: str
     label: str
-    usual: float | None
-    usual_of: str | None
+    amount: float
 
 
-class Explanation(BaseModel):
+class Fact(BaseModel):
+    kind: str
+    values: dict[str, Any]
+    customer: str | None
+    analyst: str
+
+
+class Explanation(_Item):
     user: str | None
-    item: str
-    overall: float = Field(description="`average` plus the amounts of `breakdown`.")
-    title: str
-    average: float
-    breakdown: list[dict[str, Any]]
-    customer: list[str]
-    facts: list[dict[str, Any]]
+    overall: float = Field(description="`average` plus the breakdown; also `base` plus the criteria's contributions.")
     basis: str
+    average: float
+    breakdown: list[Term]
     base: float
     criteria: list[Contribution]
-    reasons: list[str]
+    customer: list[str] = Field(description="Up to three sentences for the user.")
+    reasons: list[str] = Field(description="The full account, for an analyst.")
+    facts: list[Fact] = Field(description="The reasons as data.")
     details: dict[str, Any]
+
+
+class Standing(BaseModel):
+    """One column of a scorecard. A figure that too few ratings bear on is null."""
+
+    criterion: str
+    label: str
+    count: int
+    rating: float | None
+    low: float | None
+    high: float | None
+    rivals: float | None
+    rivals_low: float | None
+    rivals_high: float | None
+    rivals_count: int
+    lead: float | None
+    lead_low: float | None
+    lead_high: float | None
+    standing: Literal["ahead", "level", "behind"] | None
+    importance: float | None
+    importance_low: float | None
+    importance_high: float | None
+    gain: float | None = Field(description="How much better an overall rating goes with matching the rivals.")
+    gain_low: float | None
+    gain_high: float | None
+
+
+class Scorecard(_Item):
+    reviews: int
+    enough: bool
+    level: float = Field(description="The coverage of the intervals.")
+    rivals: list[_Item]
+    rivals_by: str
+    overall: Standing
+    criteria: list[Standing]
+    summary: list[str]
 
 
 class SimilarItem(_Item):
@@ -160,13 +245,23 @@ class SimilarItems(BaseModel):
     items: list[SimilarItem]
 
 
+class Weight(BaseModel):
+    criterion: str
+    weight: float
+    low: float | None = Field(description="With `high`, a 95% interval; null for a method's own weights.")
+    high: float | None
+    count: int | None
+
+
 class Importance(BaseModel):
     weights: dict[str, float]
+    criteria: list[Weight]
 
 
 class StoredReview(_Item):
     overall: float | None
     criteria: dict[str, float | None]
+    time: datetime | None
 
 
 class StoredReviews(BaseModel):
@@ -177,6 +272,7 @@ class StoredReviews(BaseModel):
 
 class Users(BaseModel):
     users: list[str]
+    near: list[str] = Field([], description="Ids like `search`, where none holds it.")
 
 
 class RatingScale(BaseModel):
@@ -189,14 +285,19 @@ class RatingScale(BaseModel):
 class ModelSummary(BaseModel):
     name: str
     criteria: list[str]
+    labels: dict[str, str] = Field(description="Each column's name as a person would write it.")
     scales: dict[str, RatingScale]
+    like: float = Field(description="The worst overall rating that counts as liking.")
     overall_is_mean: bool = Field(description="The source has no overall rating, so the criteria's mean stands in.")
+    ranked_by: str = Field(description="What the score of a list is, before any weights.")
     reviews: int
     users: int
     items: int
     read_only: bool
     refitting: bool
     refits: int
+    fitted_at: datetime | None
+    sequence: int = Field(description="The number of the last write that answers reflect.")
 
 
 class Problem(BaseModel):

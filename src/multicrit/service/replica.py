@@ -69,9 +69,9 @@ class Replica:
         user = fitted.users.labels[int(fitted.table.user_count.argmax())]
         item = fitted.items.labels[int(fitted.table.item_count.argmax())]
         reviews = [Entry(user, item, {"overall": fitted.schema.scales[0].low})]
-        answers = Answers(self.model, {})
+        answers = Answers(self.model)
         answers.lists([user], {}, None)
-        answers.explanation(user, item, None)
+        answers.explanation(user, item)
         if writable:
             answers.lists([user], {}, as_reviews(reviews, fitted.schema))
             spare = copy.deepcopy(fitted)

@@ -1,16 +1,16 @@
 """The routes that read. Ids go in the query or the body, since in the path a slash or ".." would change the route."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from fastapi import FastAPI, Query, Response
+from fastapi import FastAPI, Response
 from pydantic_core import to_json
 
 from multicrit.data.ratings import Reviews
-from multicrit.service import messages
+from multicrit.service import listings, messages
 from multicrit.service.answers import ListQuestion, Question
 from multicrit.service.live import LiveModel
-from multicrit.service.messages import Id, Length
+from multicrit.service.messages import Id, Length, Offset, Text
 from multicrit.service.replica import as_history
 from multicrit.service.writes import Entry
 
@@ -46,13 +46,23 @@ def add_queries(app: FastAPI, live: LiveModel) -> None:
     @app.get("/explain", response_model=messages.Explanation, tags=tags)
     async def explain(user: Id, item: Id) -> Response:
         """Why a user and an item have their predicted rating."""
-        return await _reply(live, lambda answers: answers.explanation(user, item, None))
+        return await _reply(live, lambda answers: answers.explanation(user, item))
 
     @app.post("/explain", response_model=messages.Explanation, tags=tags)
     async def explain_with_history(body: messages.Explain) -> Response:
-        """The same, with a history that is not kept."""
-        history = checked(body.history)
-        return await _reply(live, lambda answers: answers.explanation(body.user, body.item, history))
+        """The same, with a history that is not kept, or for a list with weights, minimums or filters."""
+        options = body.model_dump(exclude={"history"}) | {"history": checked(body.history)}
+        return await _reply(live, lambda answers: answers.explanation(**options))
+
+    @app.get("/scorecard", response_model=messages.Scorecard, tags=tags)
+    async def scorecard(item: Id, rivals: Id | None = None) -> Response:
+        """How an item stands beside those that share the attribute `rivals`, or else the most similar ones."""
+        return await _reply(live, lambda answers: answers.scorecard(item, rivals))
+
+    @app.post("/scorecard", response_model=messages.Scorecard, tags=tags)
+    async def scorecard_with_rivals(body: messages.AskScorecard) -> Response:
+        """The same, for rivals that are given by id or by a `where`."""
+        return await _reply(live, lambda answers: answers.scorecard(**body.model_dump(exclude_unset=True)))
 
     @app.get("/similar", response_model=messages.SimilarItems, tags=tags)
     async def similar(item: Id, n: Length = 10) -> Response:
@@ -61,29 +71,44 @@ def add_queries(app: FastAPI, live: LiveModel) -> None:
 
     @app.get("/importance", response_model=messages.Importance, tags=tags)
     async def importance(user: Id | None = None, item: Id | None = None) -> Response:
-        """How much each criterion counts for a user, for an item, or in the whole data."""
+        """How much each criterion counts for a user, for an item, or in the whole data, with 95% intervals."""
         return await _reply(live, lambda answers: answers.importance(user, item))
 
 
 def add_listings(app: FastAPI, live: LiveModel) -> None:
-    tags: list[Any] = ["Ratings"]
+    tags: list[Any] = ["Look up"]
+
+    async def listing(function: Callable[..., Any], *arguments: Any) -> Response:
+        return await _reply(live, lambda answers: function(answers.fitted, *arguments))
 
     @app.get("/ratings", response_model=messages.StoredReviews, tags=tags)
-    async def get_ratings(user: Id, n: Length = 100, offset: Annotated[int, Query(ge=0, le=2**31)] = 0) -> Response:
-        """A user's reviews, from the source and the store alike, in the order of the items' ids."""
-        return await _reply(live, lambda answers: answers.reviews(user, n, offset))
+    async def get_ratings(user: Id, item: Id | None = None, n: Length = 100, offset: Offset = 0) -> Response:
+        """A user's reviews, or their review of one item, from the source and the store alike. The newest is first."""
+        return await listing(listings.reviews, user, item, n, offset)
 
     @app.get("/users", response_model=messages.Users, tags=tags)
-    async def find_users(
-        prefix: Annotated[str, Query(max_length=messages.MAX_ID_LENGTH)] = "", n: Length = 20
-    ) -> Response:
-        """The first users whose id starts with `prefix`."""
-        return await _reply(live, lambda answers: answers.users(prefix, n))
+    async def find_users(search: Text | None = None, prefix: Text = "", n: Length = 20) -> Response:
+        """Users whose id holds `search` in any case, the closest first; or those whose id starts with `prefix`."""
+        return await listing(listings.users, prefix, search, n)
+
+    @app.get("/items", response_model=messages.Items, tags=tags)
+    async def find_items(search: Text = "", n: Length = 20, offset: Offset = 0) -> Response:
+        """Items whose title or id holds each word of `search` in any case; the closest, then the most reviewed."""
+        return await listing(listings.items, search, n, offset)
+
+    @app.get("/item", response_model=messages.HeldItem, tags=tags)
+    async def get_item(item: Id) -> Response:
+        """One item's title, attributes and number of reviews."""
+        return await listing(listings.item, item)
+
+    @app.get("/attributes", response_model=messages.Attributes, tags=tags)
+    async def get_attributes(name: Text | None = None, search: Text = "", n: Length = 20) -> Response:
+        """What `where` can ask for: each attribute's range, or its commonest values that hold `search`."""
+        return await listing(listings.attributes, name, search, n)
 
     @app.get("/model", tags=["Operate"])
     async def model() -> messages.ModelSummary:
         """The model's name, columns and size."""
-        summary = await live.ask(lambda answers: answers.summary())
-        return messages.ModelSummary(
-            **summary, read_only=live.read_only, refitting=live.refitting, refits=live.refits["done"]
-        )
+        summary = await live.ask(lambda answers: listings.summary(answers.model))
+        state = {"read_only": live.read_only, "refitting": live.refitting, "refits": live.refits["done"]}
+        return messages.ModelSummary(**summary, **state, sequence=live.replica.sequence)
