@@ -1,26 +1,28 @@
 """A model's results as JSON values, in the shapes that `messages` describes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import repeat
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from multicrit.data.ids import id_texts
 from multicrit.data.ratings import Reviews
-from multicrit.models.fitted import BASES
+from multicrit.data.table import Pairs
+from multicrit.models import lists
+from multicrit.models.fitted import Columns
 from multicrit.models.model import Model
-from multicrit.ranking import lists
-from multicrit.service.listings import Json, describe_items
+from multicrit.ranking.conditions import Where
+from multicrit.ranking.request import make_request
+from multicrit.reading.users import Users
+from multicrit.service.listings import Json, as_rows, attributes_of
 
 _SHORT_LIST = 20
 _NOBODY = ""  # never an id
 
 
 class ListQuestion(NamedTuple):
-    """`wishes` are the arguments of `lists.make_request`."""
+    """`wishes` are the arguments of `lists.recommend`, and perhaps `attributes`."""
 
     user: str | None
     wishes: dict[str, Any]
@@ -30,21 +32,17 @@ class ListQuestion(NamedTuple):
 Question = ListQuestion | Callable[["Answers"], Any]
 
 
-def _as_objects(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[Json]:
-    return list(map(dict, map(zip, repeat(names), rows)))
-
-
 class Answers:
     def __init__(self, model: Model) -> None:
         self.model, self.fitted = model, model.fitted
-        self._item_ids: list[str] = []
 
     def are_brief(self, questions: Sequence[Question]) -> bool:
         """Whether all ask for short, plain lists, whose cost is bounded whatever the size of the catalogue."""
         for one in questions:
             if not isinstance(one, ListQuestion) or one.wishes.keys() != {"n"} or one.wishes["n"] > _SHORT_LIST:
                 return False
-        return self.fitted.method.ranker.shortlist_size(lists.make_request(self.fitted, _SHORT_LIST)) is not None
+        request = make_request(self.fitted.schema, self.fitted.filters, _SHORT_LIST)
+        return self.fitted.method.ranker.shortlist_size(request) is not None
 
     def to_all(self, questions: Sequence[Question]) -> list[Any]:
         """An answer or an exception for each question. Lists with the same wishes are ranked in one pass."""
@@ -66,54 +64,52 @@ class Answers:
         return [answers[at] for at in range(len(questions))]
 
     def lists(self, users: Sequence[str | None], wishes: dict[str, Any], history: Reviews | None) -> list[Json]:
-        fitted = self.fitted
-        request = lists.make_request(fitted, **wishes)
-        profiles = fitted.profiles([user or _NOBODY for user in users], history)
+        ids, options = pl.Series([user or _NOBODY for user in users], dtype=pl.String), dict(wishes)
+        attributes = options.pop("attributes", False)
+        (columns,) = lists.recommend(self.fitted, Users(ids), history=history, **options)
         answers: list[Json] = [{"user": user, "items": []} for user in users]
-        for block in lists.rank_in_blocks(fitted, profiles, request):
-            columns = {name: values.tolist() for name, values in block.items()}
-            owners = columns.pop("user")
-            columns["item"] = self._ids_of(columns["item"])
-            columns["basis"] = [BASES[basis] for basis in columns["basis"]]
-            for owner, row in zip(owners, self._rows(columns), strict=True):
-                answers[owner]["items"].append(row)
+        for owner, row in zip(columns.pop("user").tolist(), self._item_rows(columns, attributes), strict=True):
+            answers[owner]["items"].append(row)
         return answers
 
-    def _ids_of(self, items: list[int]) -> list[str]:
-        """Items are only ever added, so a list of their ids stays right. It is quicker to ask than Polars."""
-        if (known := len(self._item_ids)) < len(self.fitted.items):
-            self._item_ids[known:] = self.fitted.items.labels[known:].to_list()  # harmless if two threads do it
-        return [self._item_ids[item] for item in items]
+    def _item_rows(self, columns: Columns, attributes: bool) -> list[Json]:
+        values = lists.as_values(self.fitted, columns)
+        if attributes:
+            values["attributes"] = attributes_of(self.fitted, columns["item"])
+        return as_rows(values, self.model.criteria)
 
-    def _rows(self, columns: dict[str, list[Any]]) -> list[Json]:
-        """Columns as rows, each with its item's title if it has one, and its criteria in an object of their own."""
-        criteria = self.model.criteria
-        if "overall" in columns:
-            values = zip(*map(columns.pop, criteria), strict=True) if criteria else [()] * len(columns["item"])
-            columns["criteria"] = _as_objects(criteria, values)
-        rows = _as_objects(tuple(columns), zip(*columns.values(), strict=True))
-        return describe_items(self.fitted, rows, self.fitted.items.codes(columns["item"]))
+    def predictions(self, users: list[str], items: list[str], chances: bool) -> Json:
+        fitted = self.fitted
+        blank = np.full((len(users), len(fitted.schema.columns)), np.nan, np.float32)
+        frame = self.model.predict(Reviews(pl.Series(users), pl.Series(items), blank, library="polars"))
+        columns, codes = frame.to_dict(as_series=False), fitted.items.codes(items)
+        if (titles := fitted.catalogue.titles) is not None:
+            columns["title"] = titles[pl.Series(codes).replace(-1, None)].to_list()
+        if chances:
+            columns["chances"] = self._chances(fitted.table.pairs(fitted.users.codes(users), codes))
+        return {"predictions": as_rows(columns, self.model.criteria)}
 
-    def _frame_rows(self, frame: pl.DataFrame) -> list[Json]:
-        return self._rows(frame.to_dict(as_series=False))
+    def _chances(self, pairs: Pairs) -> list[Json]:
+        return pl.DataFrame(self.fitted.chances(pairs)).to_dicts()
 
-    def predictions(self, users: list[str], items: list[str]) -> Json:
-        blank = np.full((len(users), len(self.fitted.schema.columns)), np.nan, np.float32)
-        return {"predictions": self._frame_rows(self.model.predict(Reviews(pl.Series(users), pl.Series(items), blank)))}
-
-    def explanation(self, user: str | None, item: str, **options: Any) -> Json:
-        self.fitted.code("item", item, near_matches=False)
-        return self.model.explain(user or _NOBODY, item, **options).to_dict() | {"user": user}
+    def explanation(
+        self, user: str | None, item: str, history: Reviews | None = None, chances: bool = False, **options: Any
+    ) -> Json:
+        fitted, asker = self.fitted, user or _NOBODY
+        code = fitted.code("item", item, near_matches=False)
+        answer = self.model.explain(asker, item, history=history, **options).to_dict() | {"user": user}
+        if chances:
+            pair = Pairs(fitted.profiles([asker], history), np.zeros(1, np.int32), np.array([code], np.int32))
+            (answer["chances"],) = self._chances(pair)
+        return answer
 
     def scorecard(self, item: str, rivals: Any = None) -> Json:
         self.fitted.code("item", item, near_matches=False)
         return self.model.scorecard(item, rivals).to_dict()
 
-    def similar(self, item: str, n: int) -> Json:
-        self.fitted.code("item", item, near_matches=False)
-        frame = self.model.similar_items(item, n)
-        ids = id_texts(frame["item"])
-        return {"item": item, "items": self._frame_rows(frame.with_columns(item=ids))}
+    def similar(self, item: str, n: int, where: Where | None, attributes: bool) -> Json:
+        columns = lists.similar(self.fitted, self.fitted.code("item", item, near_matches=False), n, where)
+        return {"item": item, "items": self._item_rows(columns, attributes)}
 
     def importance(self, user: str | None, item: str | None) -> Json:
         for side, wanted in (("user", user), ("item", item)):

@@ -1,6 +1,8 @@
 """What a model holds, as JSON values: its users, reviews, items and attributes, and searches among them."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -10,16 +12,34 @@ from multicrit.compute import Array
 from multicrit.data.catalogue import Attribute
 from multicrit.data.ids import near_matches
 from multicrit.data.ratings import to_datetimes
-from multicrit.errors import unknown
+from multicrit.explaining.site import Site
 from multicrit.models.fitted import Fitted
+from multicrit.models.lists import as_values
 from multicrit.models.model import Model
 
 Json = dict[str, Any]
 
 
+def as_rows(columns: dict[str, list[Any]], criteria: Sequence[str] = ()) -> list[Json]:
+    """Columns as rows. Beside an overall rating, the criteria go into an object of their own."""
+    if "overall" in columns:
+        values = zip(*map(columns.pop, criteria), strict=True) if criteria else [()] * len(columns["item"])
+        columns["criteria"] = _as_objects(criteria, values)
+    return _as_objects(tuple(columns), zip(*columns.values(), strict=True))
+
+
+def _as_objects(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[Json]:
+    return list(map(dict, map(zip, repeat(names), rows)))
+
+
+def attributes_of(fitted: Fitted, items: Array) -> list[Json]:
+    names = [attribute.name for attribute in fitted.catalogue.attributes]
+    return fitted.catalogue.frame[items, names].to_dicts() if names else [{}] * len(items)
+
+
 def summary(model: Model) -> Json:
     fitted = model.fitted
-    table, schema, site = fitted.table, fitted.schema, model.site()
+    table, schema, site = fitted.table, fitted.schema, Site(fitted)
     return {
         "name": model.name,
         "criteria": schema.criteria,
@@ -42,30 +62,14 @@ def reviews(fitted: Fitted, user: str, item: str | None, n: int, offset: int) ->
     if item is not None:
         found = found[rows.other[found] == fitted.items.codes([item])[0]]
     shown = found[np.lexsort((fitted.items.text_order()[rows.other[found]], -rows.time[found]))][offset : offset + n]
-    ratings = []
-    for code, values, time in zip(rows.other[shown], rows.values[shown], to_datetimes(rows.time[shown]), strict=True):
+    columns = as_values(fitted, {"item": rows.other[shown]})
+    for name, scale, values in zip(fitted.schema.columns, fitted.schema.scales, rows.values[shown].T, strict=True):
         # Six digits undo the table's single precision, which would turn 4.1 into 4.099999904.
-        overall, *criteria = (
-            None if np.isnan(value) else float(f"{scale.mirror(value):.6g}")
-            for scale, value in zip(fitted.schema.scales, values, strict=True)
-        )
-        by_name = dict(zip(fitted.schema.criteria, criteria, strict=True))
-        ratings.append({"item": fitted.items.labels[int(code)], "overall": overall, "criteria": by_name, "time": time})
-    return {"user": user, "total": len(found), "ratings": describe_items(fitted, ratings, rows.other[shown])}
-
-
-def describe_items(fitted: Fitted, rows: list[Json], codes: Array, attributes: bool = False) -> list[Json]:
-    """Add to each row its item's title if any item has one, and if asked its attributes. A code may be -1."""
-    catalogue, columns = fitted.catalogue, {}
-    if (titles := catalogue.titles) is not None:
-        columns["title"] = titles[codes].to_list()
-    if attributes:
-        names = [attribute.name for attribute in catalogue.attributes]
-        columns["attributes"] = catalogue.frame[codes, names].to_dicts() if names else [{}] * len(rows)
-    for name, values in columns.items():
-        for row, code, value in zip(rows, codes.tolist(), values, strict=True):
-            row[name] = value if code >= 0 else None
-    return rows
+        columns[name] = [None if np.isnan(value) else float(f"{value:.6g}") for value in scale.mirror(values)]
+    ratings = as_rows(columns, fitted.schema.criteria)
+    for row, time in zip(ratings, to_datetimes(rows.time[shown]), strict=True):
+        row["time"] = time  # only now, as a criterion may have this name
+    return {"user": user, "total": len(found), "ratings": ratings}
 
 
 def users(fitted: Fitted, prefix: str, search: str | None, n: int) -> Json:
@@ -88,29 +92,26 @@ def item(fitted: Fitted, wanted: str) -> Json:
 
 
 def _item_rows(fitted: Fitted, codes: Array) -> list[Json]:
-    counts, hidden = fitted.table.item_count[codes], fitted.catalogue.frame["hidden"][codes]
-    frame = pl.DataFrame({"item": fitted.items.labels[codes], "reviews": counts, "hidden": hidden})
-    return describe_items(fitted, frame.to_dicts(), codes, attributes=True)
+    columns = {"item": codes, "reviews": fitted.table.item_count[codes], "hidden": fitted.catalogue.hidden[codes]}
+    return as_rows(as_values(fitted, columns) | {"attributes": attributes_of(fitted, codes)})
 
 
 def attributes(fitted: Fitted, name: str | None, search: str, n: int) -> Json:
     """What filters can ask for, among the items that may be listed."""
-    catalogue = fitted.catalogue
-    wanted = [one for one in catalogue.attributes if name in (None, one.name)]
-    if name is not None and not wanted:
-        raise unknown("attribute", name, [one.name for one in catalogue.attributes])
-    listed = fitted.held_items() & ~catalogue.hidden
-    return {"attributes": [_values(one, catalogue.frame[one.name].filter(listed), search, n) for one in wanted]}
+    wanted = fitted.catalogue.attributes if name is None else [fitted.catalogue.attribute(name)]
+    return {"attributes": [{"name": one.name, "kind": one.kind} | _values(fitted, one, search, n) for one in wanted]}
 
 
-def _values(attribute: Attribute, column: pl.Series, search: str, n: int) -> Json:
-    about = {"name": attribute.name, "kind": attribute.kind}
+def _values(fitted: Fitted, attribute: Attribute, search: str, n: int) -> Json:
+    listed = fitted.filters.allowed(None).mask
     if attribute.kind == "number":
-        return about | {"min": column.min(), "max": column.max()}
-    values = column.list.unique().explode() if attribute.kind == "tags" else column
-    tally = values.drop_nulls().alias("value").value_counts(name="items")
-    found, _ = _search(search, [tally["value"]], np.ones(len(tally), bool), tally["items"].to_numpy(), n)
-    return about | {"distinct": len(tally), "values": tally[found].to_dicts()}
+        amounts = fitted.catalogue.frame[attribute.name].filter(listed)
+        return {"min": amounts.min(), "max": amounts.max()}
+    index = fitted.catalogue.index(attribute.name)
+    counts = np.bincount(index.value[listed[index.item]], minlength=len(index.labels))
+    found, _ = _search(search, [pl.Series(index.labels, dtype=pl.String)], counts > 0, counts, n)
+    values = [{"value": index.labels[at], "items": int(counts[at])} for at in found]
+    return {"distinct": int(np.count_nonzero(counts)), "values": values}
 
 
 def _search(search: str, texts: list[pl.Series], among: Array, counts: Array, n: int) -> tuple[Array, int]:

@@ -1,9 +1,9 @@
 """What questions and their answers hold, and the limits on every request."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypedDict
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
 
 from multicrit.data.ids import id_text
 from multicrit.data.ratings import Schema
@@ -66,10 +66,25 @@ History = Annotated[
 ]
 
 
+class Bounds(TypedDict, total=False):
+    __pydantic_config__ = Body.model_config  # type: ignore[misc]
+    min: Number | None
+    max: Number | None
+
+
+type Wanted = Text | StrictInt | Number | StrictBool
+Where = Annotated[
+    dict[str, Wanted | Annotated[list[Wanted], Field(max_length=MAX_FILTER, fail_fast=True)] | Bounds | None],
+    Field(description="By attribute: a value, a list of which any will do, or an inclusive `min` and `max`."),
+]
+Chances = Annotated[bool, Field(description="Add the chance of each level of the overall rating; for `auto`.")]
+
+
 class _Asker(Body):
     user: Id | None = Field(None, description="Leave it out for an anonymous visitor.")
     weights: dict[str, Number] | None = Field(None, description="How much criteria matter, against 1 for the rest.")
     minimum: dict[str, Number] | None = Field(None, description="The worst acceptable rating, by criterion or overall.")
+    where: Where | None = None
     history: History = []
 
 
@@ -79,6 +94,10 @@ class Recommend(_Asker):
     only: Filter | None = None
     exclude: Filter | None = None
     pareto: bool = Field(False, description="Only items that no other beats on every criterion.")
+    cap: dict[str, StrictInt] | None = Field(None, description="At most so many items for each value of an attribute.")
+    include_seen: bool = Field(False, description="Also list the items that the user has reviewed.")
+    reasons: bool = Field(False, description="Add the customer's reason to each item.")
+    attributes: bool = Field(False, description="Add each item's attributes.")
 
 
 class Pair(Body):
@@ -88,15 +107,17 @@ class Pair(Body):
 
 class Predict(Body):
     pairs: list[Pair] = Field(min_length=1, max_length=MAX_BATCH)
+    chances: Chances = False
 
 
 class Explain(_Asker):
     item: Id
+    chances: Chances = False
 
 
 class AskScorecard(Body):
     item: Id
-    rivals: Id | Filter | None = Field(None, description="An attribute that they share with the item, or their ids.")
+    rivals: Id | Filter | Where | None = Field(None, description="An attribute that they share, ids, or a `where`.")
 
 
 class _Item(BaseModel):
@@ -104,10 +125,13 @@ class _Item(BaseModel):
     title: str | None = None
 
 
+type AttributeValues = dict[str, str | float | list[str] | None]
+
+
 class HeldItem(_Item):
     reviews: int
     hidden: bool
-    attributes: dict[str, str | float | list[str] | None]
+    attributes: AttributeValues
 
 
 class Items(BaseModel):
@@ -146,6 +170,8 @@ class _Estimate(_Item):
 class Recommendation(_Estimate):
     rank: int
     score: float
+    reasons: str | None = None
+    attributes: AttributeValues | None = None
 
 
 class Recommendations(BaseModel):
@@ -155,6 +181,7 @@ class Recommendations(BaseModel):
 
 class Prediction(_Estimate):
     user: str
+    chances: dict[str, float] | None = Field(None, description="From the lowest level up: `p_1`, `p_2` and so on.")
 
 
 class Predictions(BaseModel):
@@ -197,6 +224,7 @@ class Explanation(_Item):
     reasons: list[str] = Field(description="The full account, for an analyst.")
     facts: list[Fact] = Field(description="The reasons as data.")
     details: dict[str, Any]
+    chances: dict[str, float] | None = None
 
 
 class Standing(BaseModel):
@@ -238,6 +266,7 @@ class Scorecard(_Item):
 class SimilarItem(_Item):
     rank: int
     similarity: float
+    attributes: AttributeValues | None = None
 
 
 class SimilarItems(BaseModel):

@@ -7,12 +7,28 @@ from fastapi import FastAPI, Response
 from pydantic_core import to_json
 
 from multicrit.data.ratings import Reviews
+from multicrit.errors import MulticritError
+from multicrit.ranking.conditions import parse_conditions
 from multicrit.service import listings, messages
 from multicrit.service.answers import ListQuestion, Question
 from multicrit.service.live import LiveModel
-from multicrit.service.messages import Id, Length, Offset, Text
+from multicrit.service.messages import MAX_BATCH, Id, Length, Offset, Text
 from multicrit.service.replica import as_history
 from multicrit.service.writes import Entry
+
+Conditions = Annotated[
+    Sequence[Text], Query(max_length=MAX_BATCH, description="Such as `city=Paris` or `price<=200`; may be repeated.")
+]
+Caps = Annotated[
+    Sequence[Text], Query(max_length=MAX_BATCH, description="`chain=2` is at most two of each chain; may be repeated.")
+]
+
+
+def _cap(text: str) -> tuple[str, int]:
+    name, _, most = text.rpartition("=")
+    if not name or not most.strip().isdecimal():
+        raise MulticritError(f"{text!r} is not a cap. Write it like chain=2.")
+    return name.strip(), int(most)
 
 
 async def _reply(live: LiveModel, question: Question) -> Response:
@@ -27,9 +43,19 @@ def add_queries(app: FastAPI, live: LiveModel) -> None:
         return as_history([Entry("", review.item, review.checked(live.schema)) for review in history], live.schema)
 
     @app.get("/recommend", response_model=messages.Recommendations, tags=tags)
-    async def recommend(user: Id, n: Length = 10) -> Response:
+    async def recommend(
+        user: Id,
+        n: Length = 10,
+        where: Conditions = (),
+        cap: Caps = (),
+        include_seen: bool = False,
+        reasons: bool = False,
+        attributes: bool = False,
+    ) -> Response:
         """The best unseen items for a user. An unknown user gets a newcomer's list, with the basis `new-user`."""
-        return await _reply(live, ListQuestion(user, {"n": n}))
+        wishes: dict[str, Any] = {"where": parse_conditions(where), "cap": dict(map(_cap, cap))}
+        wishes |= {"include_seen": include_seen, "reasons": reasons, "attributes": attributes}
+        return await _reply(live, ListQuestion(user, {"n": n} | {name: one for name, one in wishes.items() if one}))
 
     @app.post("/recommend", response_model=messages.Recommendations, tags=tags)
     async def recommend_with_wishes(body: messages.Recommend) -> Response:
@@ -41,7 +67,7 @@ def add_queries(app: FastAPI, live: LiveModel) -> None:
     async def predict(body: messages.Predict) -> Response:
         """Every rating for each pair, in order."""
         users, items = [pair.user for pair in body.pairs], [pair.item for pair in body.pairs]
-        return await _reply(live, lambda answers: answers.predictions(users, items))
+        return await _reply(live, lambda answers: answers.predictions(users, items, body.chances))
 
     @app.get("/explain", response_model=messages.Explanation, tags=tags)
     async def explain(user: Id, item: Id) -> Response:
@@ -65,9 +91,9 @@ def add_queries(app: FastAPI, live: LiveModel) -> None:
         return await _reply(live, lambda answers: answers.scorecard(**body.model_dump(exclude_unset=True)))
 
     @app.get("/similar", response_model=messages.SimilarItems, tags=tags)
-    async def similar(item: Id, n: Length = 10) -> Response:
+    async def similar(item: Id, n: Length = 10, where: Conditions = (), attributes: bool = False) -> Response:
         """The items most like this one."""
-        return await _reply(live, lambda answers: answers.similar(item, n))
+        return await _reply(live, lambda answers: answers.similar(item, n, parse_conditions(where), attributes))
 
     @app.get("/importance", response_model=messages.Importance, tags=tags)
     async def importance(user: Id | None = None, item: Id | None = None) -> Response:
