@@ -17,7 +17,7 @@ ITEMS = [
 
 @pytest.fixture
 def get(start):
-    client = start(mc.make_model("bias").fit(mc.sample_ratings(), items=mc.read_items(ITEMS)))
+    client = start(mc.make_model("bias").fit(mc.sample_ratings(), items=ITEMS))
 
     def got(path, shape, **query):
         response = client.get(path, params=query)

@@ -52,6 +52,45 @@ def test_answers_are_the_librarys(name, start, model_file):
     assert answer(client.get("/scorecard?item=hotel-7"), messages.Scorecard) == model.scorecard("hotel-7").to_dict()
 
 
+def test_filters_caps_and_reasons_are_the_librarys_by_get_and_by_post(start):
+    model = mc.make_model("bias").fit(mc.sample_ratings(), items=mc.sample_items())
+    client, cities = start(model), ["Paris", model.items().filter(pl.col("city") != "Paris")["city"][0]]
+    where, conditions = {"city": cities, "price": {"max": 200}}, [*(f"city={city}" for city in cities), "price<=200"]
+    switches = {"include_seen": True, "reasons": True}
+    wanted = model.recommend("ann", where=where, cap={"chain": 1}, **switches).drop("user")
+    assert wanted["item"].to_list() != model.recommend("ann", where=where)["item"].to_list()
+    for response in (
+        client.get("/recommend", params={"user": "ann", "where": conditions, "cap": "chain=1", **switches}),
+        client.post("/recommend", json={"user": "ann", "where": where, "cap": {"chain": 1}, **switches}),
+    ):
+        assert_same(answer(response, messages.Recommendations)["items"], wanted)
+    described = client.get("/recommend?user=ann&where=city=Paris&attributes=1")
+    for row in answer(described, messages.Recommendations)["items"]:
+        assert row["attributes"] == model.items().filter(item=row["item"])["city", "price", "chain"].row(0, named=True)
+
+    similar = answer(client.get("/similar", params={"item": "hotel-7", "where": conditions}), messages.SimilarItems)
+    assert_same(similar["items"], model.similar_items("hotel-7", where=where))
+    why = client.post("/explain", json={"user": "ann", "item": wanted["item"][0], "where": where})
+    assert answer(why, messages.Explanation) == model.explain("ann", wanted["item"][0], where=where).to_dict()
+    for rivals in ("city", ["hotel-1", "hotel-2"], where):
+        card = answer(client.post("/scorecard", json={"item": "hotel-7", "rivals": rivals}), messages.Scorecard)
+        assert card == model.scorecard("hotel-7", rivals).to_dict()
+    for query, words in (("where=city=Pariss", "'Paris'"), ("where=city", "city=Paris"), ("cap=chain", "chain=2")):
+        response = client.get(f"/recommend?user=ann&{query}")
+        assert (response.status_code, words in response.json()["detail"]) == (422, True)
+
+
+def test_the_chance_of_each_level(start, model_file):
+    client, pairs = start("auto"), [{"user": user, "item": "hotel-7"} for user in ("stranger", "ann", "guest-1")]
+    wanted = mc.load(model_file("auto")).predict(pl.DataFrame(pairs), chances=True).select(r"^p_\d$").to_dicts()
+    found = answer(client.post("/predict", json={"pairs": pairs, "chances": True}), messages.Predictions)
+    assert [row["chances"] for row in found["predictions"]] == [pytest.approx(row, abs=1e-6) for row in wanted]
+    question = {"item": "hotel-7", "chances": True, "history": [{"item": "hotel-1", "overall": 1}]}
+    why = answer(client.post("/explain", json=question), messages.Explanation)
+    assert why["chances"]["p_4"] + why["chances"]["p_5"] == pytest.approx(why["details"]["p_like"], abs=1e-5)
+    assert "no chances" in start("bias", None).post("/explain", json=question).json()["detail"]
+
+
 def test_a_history_counts_and_is_not_kept(client, sample, model_file):
     rows, model = sample.filter(user="ann").drop("user"), mc.load(model_file())
     history = [{"item": row.pop("item"), "overall": row.pop("overall"), "criteria": row} for row in rows.to_dicts()]
@@ -95,7 +134,7 @@ def test_any_text_is_an_id(client, odd):
 
 def test_numeric_ids_are_their_text(start, sample):
     numbered = sample.with_columns(pl.col("user", "item").rank("dense").cast(pl.Int64))
-    client = start(mc.RoughMCCF().fit(numbered, items=mc.read_items([{"item": 9, "title": "Nine"}])))
+    client = start(mc.RoughMCCF().fit(numbered, items=[{"item": 9, "title": "Nine"}]))
     (row,) = client.post("/predict", json={"pairs": [{"user": 1, "item": "9"}]}).json()["predictions"]
     assert (row["user"], row["item"], row["title"], row["basis"].startswith("new")) == ("1", "9", "Nine", False)
     assert answer(client.get("/similar?item=9"), messages.SimilarItems)["items"]

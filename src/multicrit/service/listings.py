@@ -15,6 +15,7 @@ from multicrit.data.ratings import to_datetimes
 from multicrit.explaining.site import Site
 from multicrit.models.fitted import Fitted
 from multicrit.models.lists import as_values
+from multicrit.models.method import Method
 from multicrit.models.model import Model
 
 Json = dict[str, Any]
@@ -47,6 +48,7 @@ def summary(model: Model) -> Json:
         "labels": site.words.label,
         "like": round(float(schema.scales[0].mirror(site.liking)), 6),
         "overall_is_mean": schema.overall_is_mean,
+        "gives_chances": type(fitted.method).chances is not Method.chances,
         "ranked_by": fitted.method.ranker.ranked_by(),
         "reviews": int(table.user_count.sum()),
         "users": int(np.count_nonzero(table.user_count)),

@@ -55,7 +55,7 @@ class LiveModel:
         self._answering: set[asyncio.Future[Any]] = set()
         self._renewal: asyncio.Task[None] | None = None
         self.replica = self._started(model)
-        self._answers = Answers(self.replica.model, {})
+        self._answers = Answers(self.replica.model)
 
     def _started(self, model: Model) -> Replica:
         """A model that has taken in the store, and is as good as one that was served and refitted all along."""
@@ -210,7 +210,7 @@ class LiveModel:
             async with self._turn:
                 if store:
                     await self._follow(fresh, store, fresh.sequence)
-                self.replica, self._answers, self.schema = fresh, Answers(fresh.model, {}), fresh.model.fitted.schema
+                self.replica, self._answers, self.schema = fresh, Answers(fresh.model), fresh.model.fitted.schema
         except Exception as error:
             self.refits["failed"] += 1
             log.error("Could not swap in %s. %s", what, error, exc_info=not isinstance(error, MulticritError))

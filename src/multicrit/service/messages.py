@@ -318,6 +318,7 @@ class ModelSummary(BaseModel):
     scales: dict[str, RatingScale]
     like: float = Field(description="The worst overall rating that counts as liking.")
     overall_is_mean: bool = Field(description="The source has no overall rating, so the criteria's mean stands in.")
+    gives_chances: bool
     ranked_by: str = Field(description="What the score of a list is, before any weights.")
     reviews: int
     users: int

@@ -17,12 +17,13 @@ def document_columns(openapi: dict[str, Any], schema: Schema) -> None:
         return {"type": "object", "properties": properties, "additionalProperties": False}
 
     shapes = openapi["components"]["schemas"]
-    for review in ("Review", "UserReview"):
+    for review in ("Review", "UserReview", "PatchRating"):
         criteria = fields({name: ratings[name] for name in schema.criteria})
         shapes[review]["properties"] |= {"overall": ratings["overall"], "criteria": criteria}
-    wishes = shapes["Recommend"]["properties"]
-    wishes["weights"]["anyOf"][0] = fields({name: {"type": "number", "minimum": 0} for name in schema.criteria})
-    wishes["minimum"]["anyOf"][0] = fields({name: {"type": "number"} for name in schema.columns})
+    for question in ("Recommend", "Explain"):
+        wishes = shapes[question]["properties"]
+        wishes["weights"]["anyOf"][0] = fields({name: {"type": "number", "minimum": 0} for name in schema.criteria})
+        wishes["minimum"]["anyOf"][0] = fields({name: {"type": "number"} for name in schema.columns})
     shapes["Recommend"]["examples"] = [{"user": "ann", "n": 5, "weights": dict.fromkeys(schema.criteria[:1], 2)}]
 
 

@@ -21,16 +21,16 @@ class StrictRoute(APIRoute):
         if self.path in OPEN_PATHS:
             return handle
         known = [parameter.alias for parameter in self.dependant.query_params]
+        repeatable = {one.alias for one in self.dependant.query_params if one.default == ()}
         if known and self.methods == {"GET"}:
             handle = self._direct(handle)
 
         async def check_and_handle(request: Request) -> Response:
-            names = [name for name, _ in request.query_params.multi_items()]
-            for name in names:
+            for name in request.query_params:
                 if name not in known:
                     raise unknown("query parameter", name, known)
-            if len(names) > len(request.query_params):
-                raise MulticritError("Give each query parameter once.")
+                if name not in repeatable and len(request.query_params.getlist(name)) > 1:
+                    raise MulticritError(f"Give the query parameter {name!r} once.")
             return await handle(request)
 
         return check_and_handle
@@ -38,7 +38,8 @@ class StrictRoute(APIRoute):
     def _direct(self, usual: Handler) -> Handler:
         """Have Pydantic call an endpoint that takes a query and returns a Response, which is quicker than FastAPI.
 
-        FastAPI inspects each parameter's type again on every request. It still reports the mistakes.
+        FastAPI inspects each parameter's type again on every request. It still reads the queries that Pydantic
+        cannot: those with a mistake, or with a parameter that may be repeated.
         """
         call = TypeAdapter[Any](cast(Any, self.endpoint)).validate_python
 

@@ -1,9 +1,9 @@
 """The routes that read. Ids go in the query or the body, since in the path a slash or ".." would change the route."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Query, Response
 from pydantic_core import to_json
 
 from multicrit.data.ratings import Reviews
