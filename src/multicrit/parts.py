@@ -151,10 +151,10 @@ class Part(Settings):
         return {name: value for name, value in vars(self).items() if name.endswith("_") and not name.startswith("_")}
 
     def family(self) -> Iterator[Part]:
-        """This part and the parts that it holds directly in attributes, at any depth."""
+        """This part and the parts that it holds directly in public attributes, at any depth."""
         yield self
-        for value in vars(self).values():
-            if isinstance(value, Part):
+        for name, value in vars(self).items():
+            if isinstance(value, Part) and not name.startswith("_"):
                 yield from value.family()
 
     def arrays(self, names: tuple[str, ...]) -> Iterator[tuple[str, Array]]:

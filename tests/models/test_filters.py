@@ -190,7 +190,10 @@ def test_likeness_of_attributes_is_gowers(popular, items):
     for other, found in similar.select("item", "similarity").rows():
         row = items.get(other, {})
         tags = set(values_of(row, "tags"))
-        parts = [own["city"] == row.get("city"), len(tags & set(own["tags"])) / (len(tags) * len(own["tags"]) or 1) ** 0.5]
+        parts = [
+            own["city"] == row.get("city"),
+            len(tags & set(own["tags"])) / (len(tags) * len(own["tags"]) or 1) ** 0.5,
+        ]
         for price in values_of(row, "price"):
             parts.append(1 - abs(np.diff(np.interp([price, own["price"]], edges, np.linspace(0, 1, len(edges))))[0]))
         assert found == pytest.approx(sum(parts) / 3, abs=1e-6)

@@ -26,7 +26,7 @@ class AutoMethod(Method):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.lists.pair_with(self.ratings.estimate)
+        self.lists.pair_with(self.ratings)
 
     def fit(self, table: Table, seed: int) -> None:
         self.ratings.fit(table, seed)

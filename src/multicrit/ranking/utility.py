@@ -1,6 +1,5 @@
 """Lists as advice: items that the user is likely to pick, and likelier still to like."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +10,16 @@ from multicrit.data.table import Change, Pairs, Profiles, Table
 from multicrit.parts import Names, Notes, Stored
 from multicrit.predictors.base import Estimate
 from multicrit.ranking.base import Ranker, Request
+from multicrit.ranking.inner_product import largest_products
 from multicrit.ranking.poisson import PoissonRanker, chance
 from multicrit.ranking.signals.base import Search
+from multicrit.ranking.similar import with_attributes
+from multicrit.stacking.rating_model import StackedRatingModel
 
 POWERS = np.arange(1, 4.1, 0.25)
 _LIKES_GIVEN_UP = 0.03
 _FEWEST_PLACES = 10  # so that a shorter list is the head of the usual one
-_PLAIN, _STEERED, _BOUNDED = 2, 4, 15  # candidates for each place
+_PLAIN, _STEERED, _BY_RATING, _BOUNDED = 2, 4, 10, 15  # candidates for each place
 _STEERING = 5.0  # doubling one of four weights then doubles the score for each standard deviation, about
 _LEAST_SPREAD = 0.01  # of the scale
 _SURVEYED_USERS, _SURVEYED_ITEMS = 300, 40
@@ -43,19 +45,21 @@ class UtilityRanker(Ranker):
         power="power_",
         log_like="log_like_",
         criteria="criteria_",
+        vectors="vectors_",
         usual_criteria="usual_criteria_",
         criteria_spread="criteria_spread_",
     )
-    per_item = ("log_like_", "criteria_")
+    per_item = ("log_like_", "criteria_", "vectors_")
 
-    def pair_with(self, estimate: Callable[[Table, Pairs], Estimate]) -> None:
-        """Name the source of predicted ratings, which must give "p_like", and be fitted and updated before this."""
-        self._estimate = estimate
+    def pair_with(self, ratings: StackedRatingModel) -> None:
+        """Name the source of predicted ratings, which must be fitted and updated before this."""
+        self._ratings = ratings
 
     def fit(self, table: Table, seed: int) -> None:
         self.picks.fit(table, seed)
         self.log_like_ = np.zeros(table.n_items, np.float32)
         self.criteria_ = np.zeros((table.n_items, table.n_criteria), np.float32)
+        self.vectors_ = self._ratings.item_vectors(np.arange(table.n_items))
         self._estimate_items(table, np.arange(table.n_items))
         self._survey(table)
 
@@ -64,9 +68,14 @@ class UtilityRanker(Ranker):
         self._estimate_items(table, change.items)
 
     def _estimate_items(self, table: Table, items: Array) -> None:
+        """What an unknown user makes of them. An item's vector is shifted so that it gives that rating too."""
+
         def estimate_some(first: int, last: int) -> None:
             some, nobody = items[first:last].astype(np.int32), table.profiles(np.array([-1], np.int32))
-            estimate = self._estimate(table, Pairs(nobody, np.zeros_like(some), some))
+            estimate = self._ratings.estimate(table, Pairs(nobody, np.zeros_like(some), some))
+            vectors, (stranger,) = self._ratings.item_vectors(some), self._ratings.user_vectors(nobody)
+            vectors[:, 1] += (estimate.values[:, 0] - vectors @ stranger) / stranger[1]
+            self.vectors_[some] = vectors
             self.log_like_[some], self.criteria_[some] = np.log(estimate.extras["p_like"]), estimate.values[:, 1:]
 
         in_parallel(estimate_some, len(items), 8192)
@@ -77,7 +86,7 @@ class UtilityRanker(Ranker):
         users = np.append(users[:: len(users) // _SURVEYED_USERS + 1], -1).astype(np.int32)
         allowed, self.power_ = table.item_count > 0, 2.0
         pairs, log_rate = self._shortlist(table, table.profiles(users), Search(_SURVEYED_ITEMS, allowed, False), None)
-        estimate, picked = self._estimate(table, pairs), chance(log_rate)
+        estimate, picked = self._ratings.estimate(table, pairs), chance(log_rate)
         like, criteria = estimate.extras["p_like"], estimate.values[:, 1:]
         lists = (top_k_by_group(pairs.who, picked * like**power, pairs.item, _FEWEST_PLACES)[0] for power in POWERS)
         found = np.array([picked[listed] @ like[listed] for listed in lists])
@@ -91,14 +100,22 @@ class UtilityRanker(Ranker):
         return "how likely the user is to pick the item and, above all, to like it"
 
     def shortlist_size(self, request: Request) -> int | None:
-        if request.by_rating:
-            return None
-        depth = _BOUNDED if request.minimum is not None else _PLAIN if request.tilt is None else _STEERED
-        return max(request.n, _FEWEST_PLACES) * depth
+        depth = _BY_RATING if request.by_rating else _PLAIN if request.tilt is None else _STEERED
+        size = max(request.n, _FEWEST_PLACES) * (depth if request.minimum is None else _BOUNDED)
+        return size if 2 * size < len(request.candidates) else None
 
     def retrieve(self, table: Table, profiles: Profiles, request: Request) -> tuple[Pairs, Array]:
-        search = Search(self.shortlist_size(request) or 0, request.allowed, request.include_seen)
-        return self._shortlist(table, profiles, search, request.tilt)
+        size = self.shortlist_size(request) or 0
+        if not request.by_rating:
+            return self._shortlist(table, profiles, Search(size, request.allowed, request.include_seen), request.tilt)
+        users, items = self._ratings.user_vectors(profiles), self.vectors_
+        if request.tilt is not None:
+            users = np.hstack(
+                [users, np.tile(request.tilt * table.span[0] / table.span[1:], (len(users), 1))], dtype="f"
+            )
+            items = np.hstack([items, self.criteria_])
+        pairs = largest_products(table, profiles, users, items, request, size)
+        return pairs, pairs.item
 
     def _shortlist(self, table: Table, profiles: Profiles, search: Search, tilt: Array | None) -> tuple[Pairs, Array]:
         """The candidates that would score best if the user rated as anyone does, and the logs of their rates."""
@@ -170,6 +187,5 @@ class UtilityRanker(Ranker):
         trust = np.sqrt((table.item_count - 1).clip(0) / counts)
         cosine = (common - 1).clip(0) / np.sqrt(counts * counts[item])
         liked_alike = 1 - np.abs(np.exp(self.log_like_) - np.exp(self.log_like_[item]))
-        return (
-            0.45 * cosine * (1 + match) + 0.09 * match * trust * trust[item] + 0.01 * liked_alike * (0.1 + 0.9 * trust)
-        )
+        trace = 0.09 * match * trust * trust[item] + 0.01 * liked_alike * (0.1 + 0.9 * trust)
+        return with_attributes(table, item, 0.45 * cosine * (1 + match) + trace)

@@ -21,7 +21,20 @@ from multicrit.reading.columns import Roles, is_fact_about, rating_column
 from multicrit.reading.options import Options, flag
 from multicrit.reading.sources.sheet import Sheet, shown
 
-RESULT_COLUMNS = ("user", "item", "overall", "rank", "score", "basis", "median", "low", "high", "p_like", "title", "reasons")
+RESULT_COLUMNS = (
+    "user",
+    "item",
+    "overall",
+    "rank",
+    "score",
+    "basis",
+    "median",
+    "low",
+    "high",
+    "p_like",
+    "title",
+    "reasons",
+)
 _CLOSE_CALL = 0.5
 _FEW_ROWS = 12
 # The mean and spread of Fisher's z of a column's correlation with the overall rating.

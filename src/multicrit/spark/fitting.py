@@ -22,7 +22,14 @@ from multicrit.spark.blocks import Blocks
 from multicrit.spark.reading import survey
 
 
-def fit(ratings: DataFrame, model: Model | str = "factors+regression", *, items: Any = None, seen: bool = True, **options: Any) -> Model:
+def fit(
+    ratings: DataFrame,
+    model: Model | str = "factors+regression",
+    *,
+    items: Any = None,
+    seen: bool = True,
+    **options: Any,
+) -> Model:
     """Fit "factors+regression" or "factors+rough", by name or as a model with its settings, and return the model.
 
     It keeps which items each user has reviewed (four bytes a review) to leave them out of lists, unless `seen` is

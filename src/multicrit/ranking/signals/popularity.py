@@ -67,9 +67,11 @@ class Popularity(Block):
         existed, exists = (~np.isnan(values).all(axis=1) for values in (change.before, change.after))
         self.reviews_ += int(exists.sum() - existed.sum())
         if self.dated:
-            self._advance(change.time_after[exists & ~existed])
+            removed = self._weights(change.time_before) * existed
+            np.subtract.at(self.faded_[:, :-1], change.item, removed.T)
+            self._advance(change.time_after[exists], change.time_before[existed])
             added = self._weights(change.time_after) * exists
-            np.add.at(self.faded_[:, :-1], change.item, (added - self._weights(change.time_before) * existed).T)
+            np.add.at(self.faded_[:, :-1], change.item, added.T)
             faded = self.faded_[change.items].clip(0)
             faded[faded[:, -1] == 0, -1] = np.inf
             np.minimum.at(faded[:, -1], np.searchsorted(change.items, change.item[exists]), added[-1, exists])
@@ -79,10 +81,13 @@ class Popularity(Block):
         if len(head) < _HEAD or (popularity[:-1] >= popularity[-1]).any():
             self.head_ = self._most_popular(table, np.union1d(head, change.items), _HEAD)
 
-    def _advance(self, times: Array) -> None:
+    def _advance(self, added: Array, removed: Array) -> None:
         before = ReviewClock(**self.clock_)
-        self.clock_ = before.plus(times)._asdict()
-        self.elapsed_ += float(np.count_nonzero(times >= before.time[-_LATE_KNOTS:].min(initial=np.inf)))
+        self.clock_, lately = (
+            before.plus(added).minus(removed)._asdict(),
+            before.time[-_LATE_KNOTS:].min(initial=np.inf),
+        )
+        self.elapsed_ += float(np.count_nonzero(added >= lately) - np.count_nonzero(removed >= lately))
         if self.elapsed_ > self.half_lives_[0]:
             self.faded_, self.elapsed_ = self.faded_ * self._fading(), 0.0
 
