@@ -26,9 +26,10 @@ def listed(rows):
 def test_a_table_follows_a_dict_through_any_changes(reviews, changes):
     table = Table.of(*arrays_of(reviews), (USERS, ITEMS), [Scale(1, 5, 1)])
     for change in changes:
-        before = table.put(*arrays_of(change)).before
-        changed = {pair: reviews.get(pair) for pair in change if change[pair] != reviews.get(pair)}
-        np.testing.assert_array_equal(before, arrays_of(changed)[2])
+        written, before = table.put(*arrays_of(change)), {pair: reviews.get(pair) for pair in change}
+        np.testing.assert_array_equal(written.before, arrays_of(before)[2])
+        changed = {pair: value for pair, value in before.items() if value != change[pair]}
+        np.testing.assert_array_equal(written.of_ratings().before, arrays_of(changed)[2])
         reviews = {pair: value for pair, value in (reviews | change).items() if value is not None}
     assert listed(table.by_user) == sorted((user, item, value) for (user, item), value in reviews.items())
     assert listed(table.by_item) == sorted((item, user, value) for (user, item), value in reviews.items())

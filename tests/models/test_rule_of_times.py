@@ -50,6 +50,13 @@ def test_an_old_row_gives_way_with_a_warning_and_a_tie_goes_to_the_newcomer(capl
     assert held(model.update(rows(("ann", "inn", 3, 2026)))) == {"inn": 3}
 
 
+def test_a_deletion_spares_a_later_review(tmp_path):
+    deletions = [{"user": "ann", "item": item, "time": "2024-01-01"} for item in ("inn", "pub")]
+    pl.DataFrame(deletions).write_csv(tmp_path / "gone.csv")
+    for delete in (deletions, pl.DataFrame(deletions), tmp_path / "gone.csv"):
+        assert held(fitted(("ann", "inn", 4, 2026), ("ann", "pub", 4, 2024)).update(delete=delete)) == {"inn": 4}
+
+
 def test_a_write_with_no_time_beats_even_a_review_with_a_wrong_date():
     export = ("ann", "inn", 4, 2099), ("ann", "pub", 4, None), ("bo", "inn", 4, 2099)
     model = fitted(*export).update(rows(("ann", "inn", 2, None), ("ann", "pub", 2, 1990))).forget("bo")

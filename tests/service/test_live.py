@@ -144,7 +144,7 @@ def test_a_slow_question_holds_up_an_update_but_no_other_question(client, wait_u
     def slow(answers):
         asked.set()
         assert may_finish.wait(120)
-        return answers.reviews("zoe", 10, 0)["total"]
+        return len(answers.model.reviews().filter(user="zoe"))
 
     with ThreadPoolExecutor(2) as pool:
         question = pool.submit(client.portal.call, client.live.ask, slow)

@@ -130,7 +130,7 @@ def update(
     with _editing(model) as opened:
         fitted = opened.fitted
         reviews = None if rows is None else reading.rows(rows, fitted.schema, "update")
-        deletions = None if delete is None else reading.rows(delete, fitted.schema, "pairs")
+        deletions = None if delete is None else reading.rows(delete, fitted.schema, "delete")
         users = {user for one in (reviews, deletions) if one and one.user is not None for user in id_texts(one.user)}
         take_in_store(fitted, find_store(store, model), users, needed=False)
         if items is not None:

@@ -286,7 +286,7 @@ class Model(Settings):
         """
         schema = self.fitted.schema
         reviews = None if rows is None else read_reviews(rows, schema, "update")
-        deletions = None if delete is None else read_reviews(delete, schema, "pairs")
+        deletions = None if delete is None else read_reviews(delete, schema, "delete")
         pieces = read_pieces(items, self.fitted.catalogue.attributes)
         deleted = [] if delete_items is None else as_ids(delete_items)
         with changing_items(self.fitted, pieces, deleted) as changed:
