@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, overload
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+lazy import numba
 lazy from threadpoolctl import threadpool_limits
 
 from multicrit.progress import track

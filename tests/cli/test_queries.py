@@ -87,7 +87,7 @@ def test_column_options_describe_the_ratings_or_else_the_further_file(cli, folde
     ("arguments", "message"),
     [
         ("recommend model.mcr", "--user ID, --users FILE, --all-users and --new-user"),
-        ("recommend model.mcr --user ann --all-users", "--user ID, --all-users and --new-user"),
+        ("recommend model.mcr --user ann --all-users", "--user ID, --users FILE, --all-users and --new-user"),
         ("recommend absent.csv --user ann", "Cannot read absent.csv"),
         ("recommend model.mcr --user ann --weight servce=2", "Did you mean 'service'"),
         ("recommend model.mcr --user ann --weight service", "NAME=VALUE"),

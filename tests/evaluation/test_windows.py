@@ -45,7 +45,7 @@ class Spy(Bias):
 
 def test_nothing_dated_from_a_windows_start_on_reaches_its_model(frame):
     late = pl.col("time") >= STARTS[-1] - timedelta(days=2)
-    frame = frame.with_columns(pl.col("overall", "service") * pl.when(late).then(1.5).otherwise(1))
+    frame = frame.with_columns(pl.col("overall", "service") * pl.when(late).then(1.2).otherwise(1))
     Spy.fits.clear()
     mc.evaluate(frame.sample(fraction=1, shuffle=True, seed=0), Spy(), **WAY)
     for given, (past, _) in zip(Spy.fits[1:], windows_of(frame), strict=True):  # the first fit only warms up
@@ -58,7 +58,7 @@ def test_nothing_dated_from_a_windows_start_on_reaches_its_model(frame):
         assert given.fitted.items.labels.equals(alone.fitted.items.labels)
         assert given.fitted.schema.scales == alone.fitted.schema.scales
         assert given.fitted.encoder == alone.fitted.encoder
-    assert [fit.fitted.schema.scales[0].high for fit in Spy.fits[1:]] == [5, 5, 5, 8]
+    assert [fit.fitted.schema.scales[0].high for fit in Spy.fits[1:]] == [5, 5, 5, 6]
 
 
 def test_figures_are_those_of_refitting_and_scoring_by_hand(frame):

@@ -15,7 +15,7 @@ from multicrit.reading import names
 from multicrit.reading.cells import BLANKS, GROUPED
 
 _CURRENCY = r"[\p{Sc}%\s'’]|^(?:US|USD|EUR|GBP)|(?:USD|EUR|GBP)$"
-_LIST = r"^(?:\[\s*(?:['\"\d].*)?\])$"
+LIST = r"^(?:\[\s*(?:['\"\d].*)?\])$"
 _TAG_NAMES = frozenset(("tags", "genres", "categories", "amenities", "facilities", "cuisines", "keywords", "features"))
 _FEWEST_ITEMS = 20
 
@@ -40,7 +40,7 @@ def _joined(parts: Sequence[object]) -> str:
 def kind_of(name: str, column: pl.Series, texts: pl.Series) -> Attribute:
     """The attribute that a column is, by its type, its name and its `cell_texts`."""
     given = texts.drop_nulls()
-    listed = given.str.contains(r"[|]").any() or given.str.contains(_LIST).all()
+    listed = given.str.contains(r"[|]").any() or given.str.contains(LIST).all()
     if column.dtype.is_nested() or listed or (_is_named_tags(name) and given.str.contains("[,;|]").any()):
         return Attribute(name, "tags")
     numbers = read_amounts(given).drop_nulls()
@@ -61,7 +61,7 @@ def read_attribute(attribute: Attribute, texts: pl.Series) -> pl.Series:
         return read_amounts(texts)
     if attribute.kind == "category":
         return texts.str.replace(r"^(\d+)\.0$", "$1") if texts.str.contains(r"^\d+\.0$").all() else texts
-    lists = {text: _listed(text) for text in texts.filter(texts.str.contains(_LIST)).unique()}
+    lists = {text: listed_as_bars(text) for text in texts.filter(texts.str.contains(LIST)).unique()}
     if _is_named_tags(attribute.name) and not lists and not texts.str.contains("|", literal=True).any():
         texts = texts.str.replace_all(";" if texts.str.contains(";").any() else ",", "|")
     tag = pl.element().str.strip_chars()
@@ -69,8 +69,8 @@ def read_attribute(attribute: Attribute, texts: pl.Series) -> pl.Series:
     return pl.select(pl.when(tags.list.len() > 0).then(tags)).to_series()
 
 
-def _listed(text: str) -> str:
-    """A list as Python and JSON write it."""
+def listed_as_bars(text: str) -> str:
+    """From a list as Python and JSON write it to a|b."""
     try:
         return _joined(ast.literal_eval(text))
     except ValueError, TypeError, SyntaxError, RecursionError, MemoryError:

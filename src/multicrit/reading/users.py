@@ -13,6 +13,7 @@ from multicrit.data.ids import as_ids, id_text, id_texts, written_from_floats
 from multicrit.data.ratings import Schema
 from multicrit.data.value_index import folded
 from multicrit.reading import names
+from multicrit.reading.attributes import LIST, listed_as_bars
 from multicrit.reading.faults import Faults
 from multicrit.reading.options import Options
 from multicrit.reading.sources.opening import open_sheet
@@ -81,6 +82,8 @@ def _cell(cell: Any) -> Any:
     """A cell that can be a dict's key: None where it is blank."""
     if isinstance(cell, list):
         return tuple(cell) or None
+    if isinstance(cell, str) and re.match(LIST, cell):
+        return listed_as_bars(cell) or None
     return None if cell != cell or (isinstance(cell, str) and not cell.strip()) else cell  # NaN
 
 

@@ -19,7 +19,7 @@ from multicrit.reading.sources.sheet import Sheet, check_width, without_empty_ro
 def column_of(values: Sequence[Any]) -> pl.Series:
     """Python values as integers or as floats if they all are, and otherwise as text."""
     values = [value.tolist() if isinstance(value, np.number | np.bool_ | np.ndarray) else value for value in values]
-    values = [list(value) if isinstance(value, tuple | set) else value for value in values]
+    values = [_parts(value) if isinstance(value, list | tuple | set) else value for value in values]
     values = [None if isinstance(value, float) and value != value else value for value in values]
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {bool}:
@@ -29,6 +29,11 @@ def column_of(values: Sequence[Any]) -> pl.Series:
         if largest < (2**63 if kinds == {int} else 2**53):
             return pl.Series(values, dtype=pl.Int64 if kinds == {int} else pl.Float64)
     return pl.Series([None if value is None else _encodable(id_text(value)) for value in values], dtype=pl.String)
+
+
+def _parts(values: Iterable[Any]) -> list[str]:
+    """As a list whose text can be read back, which that of NumPy's numbers cannot."""
+    return [id_text(value) for value in values if value is not None]
 
 
 def _encodable(text: str) -> str:
