@@ -1,4 +1,5 @@
 import os
+import uuid
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,12 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--freeze", action="store_true", help="write the frozen model files that today's format lacks")
+
+
+@pytest.fixture(autouse=True)
+def own_state_folder(tmp_path_factory, monkeypatch):
+    """`serve` notes its stores there, and a test's are not the developer's."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state" / uuid.uuid4().hex))
 
 
 @pytest.fixture(scope="session")

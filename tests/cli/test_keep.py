@@ -91,6 +91,25 @@ def test_update_says_when_the_store_holds_something_later(run):
     assert "added 1 review(s); 0 row(s) replaced one, whole. 1 row(s) changed nothing" in run("update m.mcr old.csv")
 
 
+def test_a_corrected_export_replaces_what_the_store_holds(run):
+    for at in range(50):  # each has a time of its own, to the microsecond
+        write([Entry(f"guest-{at}", "inn", {"overall": 2.0})])
+    run("export m.mcr -o all.csv")
+    pl.read_csv("all.csv").with_columns(overall=3).write_csv("corrected.csv")
+    assert "Wrote 50 row(s) to the store" in run("update m.mcr corrected.csv")
+    run("export m.mcr -o all.csv")
+    assert pl.read_csv("all.csv")["overall"].to_list() == [3] * 52
+
+
+def test_an_update_with_an_unknown_rating_is_refused(run):
+    Path("new.csv").write_text("user,item,overall,wifi\nbo,pub,3,4\n")
+    run("update m.mcr new.csv", "ratings in 'wifi'")
+    rows = [{"user": f"guest-{at}", "item": "inn", "overall": 3, "food": 3} for at in range(2000)]
+    for some in (rows[:2], rows):
+        with pytest.raises(mc.MulticritError, match="Did you mean 'food'"):
+            mc.load("m.mcr").update([*some, {"user": "cy", "item": "inn", "overall": 3, "fod": 3}])
+
+
 def test_updated_items_outlive_the_nightly_fit(run):
     Path("items.csv").write_text("item,title,city\ninn,The Inn,Oslo\n")
     Path("more.csv").write_text("item,city\ninn,Rome\nspa,Bath\n")

@@ -1,7 +1,9 @@
 """The command, and servers in processes of their own."""
 
 import itertools
+import os
 import random
+import shlex
 import shutil
 import socket
 import subprocess
@@ -10,9 +12,13 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import httpx
 import pytest
+
+import multicrit as mc
+from multicrit.service.writes import Forget
 
 KEY = "a-key-for-the-tests"
 
@@ -38,20 +44,97 @@ def test_mistakes_are_told_before_the_source_is_read(cli):
             assert (run.status, words in run.err) == (2, True), run.err
 
 
-def test_no_store_is_made_unasked(cli, model_file, tmp_path, monkeypatch):
-    served = []
-    monkeypatch.setattr("multicrit.service.server.run", lambda live, *_: served.append(live))
-    (tmp_path / "v2").mkdir()
-    old, new = (shutil.copy(model_file("bias"), tmp_path / name) for name in ("m.mcr", "v2/m.mcr"))
-    assert cli("serve", old, "--port", 0, "--store", f"{old}.sqlite").status == 0
-    assert f"The store is {old}.sqlite" in cli("serve", old, "--port", 0).err
-    refused = cli("serve", new, "--port", 0)
-    assert (refused.status, f"--store {new}.sqlite" in refused.err) == (2, True)
-    for options in ([old, "--read-only"], [new, "--read-only"], [new, "--store", "none"]):
-        assert cli("serve", *options, "--port", 0).status == 0
-    states = [(live.read_only, bool(live.store), live.in_step) for live in served[2:]]
-    assert states == [(True, True, True), (True, True, False), (True, False, True)]
-    assert list((tmp_path / "v2").iterdir()) == [new]
+@pytest.fixture
+def serve(cli, model_file, tmp_path, monkeypatch):
+    """Start on a copy of a model at some path, and stop at once. Its `last` is what was served."""
+
+    def started(name, *options, writes=()):
+        def run(live, *_):
+            started.last = live
+            if writes:
+                live.store.commit(writes)
+
+        monkeypatch.setattr("multicrit.service.server.run", run)
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        return cli("serve", shutil.copy(model_file("bias"), name), "--port", 0, *options)
+
+    (tmp_path / "a/b").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "a/b")
+    monkeypatch.delenv("MULTICRIT_STORE", raising=False)
+    return started
+
+
+def test_a_first_trial_gets_a_store_unasked(serve):
+    assert "trial.mcr.sqlite (empty so far)" in serve("trial.mcr").err
+    assert serve("m.mcr", writes=[Forget("ann")]).status == 0  # nothing was written to the other
+    assert serve("m.mcr").err.endswith(f"The store is {Path('m.mcr.sqlite').absolute()}\n")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "has_notes"),
+    [
+        ("1/models/m.mcr", "2/models/next.mcr", True),
+        ("m.mcr", "v2/m.mcr", False),
+        ("v1/m.mcr", "v2/m.mcr", False),
+    ],
+)
+def test_the_next_release_must_name_its_store(serve, old, new, has_notes):
+    serve(old, writes=[Forget("ann")])
+    if not has_notes:
+        shutil.rmtree(os.environ["XDG_STATE_HOME"])
+    refused = serve(new)
+    assert (refused.status, f"another at {Path(old).absolute()}.sqlite" in refused.err) == (2, True)
+    assert list(Path(new).parent.iterdir()) == [Path(new)]
+    assert serve(new, "--store", f"{old}.sqlite").status == 0
+    assert "ann" not in serve.last.replica.model.reviews()["user"]
+    assert serve(new, *shlex.split(refused.err.partition("add: ")[2])).status == serve(new).status == 0
+
+
+def test_no_store_is_made_where_an_earlier_one_cannot_be_ruled_out(serve, monkeypatch):
+    assert "with an API key makes none" in serve("m.mcr", "--api-key", KEY).err
+    serve("m.mcr")
+    Path("m.mcr.sqlite").rename("moved")
+    assert "served there is gone" in serve("m.mcr").err
+    monkeypatch.setenv("XDG_STATE_HOME", str(Path("moved").absolute()))
+    assert "cannot be listed" in serve("other.mcr").err
+    assert not list(Path().glob("*.sqlite"))
+
+
+def test_a_read_only_server_makes_no_store(serve):
+    for options, has_store in ((["--read-only"], True), (["--store", "none"], False)):
+        assert serve("m.mcr", *options).status == 0
+        assert (serve.last.read_only, bool(serve.last.store), serve.last.in_step) == (True, has_store, not has_store)
+    assert list(Path().iterdir()) == [Path("m.mcr")]
+
+
+def test_a_refit_of_a_loaded_model_runs_with_every_blas_on_one_thread(model_file):
+    script = """
+import sys, threadpoolctl, multicrit as mc
+from multicrit.service.replica import Replica
+
+def fit(*_):
+    import scipy.linalg
+    print(*{one["num_threads"] for one in threadpoolctl.threadpool_info() if one["user_api"] == "blas"})
+
+model = mc.load(sys.argv[1])
+type(model.method()).fit = fit
+Replica(model).refitting()()
+"""
+    assert subprocess.check_output([sys.executable, "-c", script, model_file("bias")], text=True) == "1\n"
+
+
+@pytest.mark.system
+def test_sigterm_does_not_wait_for_a_refit(spawn, sample, tmp_path):
+    model = mc.make_model("funk-svd").fit(sample)
+    model.epochs = 1_000_000
+    model.save(tmp_path / "m.mcr")
+    server = spawn("serve", tmp_path / "m.mcr", "--store", tmp_path / "store.sqlite")
+    put(server.client, "zoe", "hotel-7").raise_for_status()
+    server.client.post("/refit").raise_for_status()
+    time.sleep(1)
+    assert server.client.get("/model").json()["refitting"]
+    server.process.terminate()
+    assert server.process.wait(10) == 0
 
 
 @pytest.mark.system

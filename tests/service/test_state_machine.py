@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import random
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
@@ -18,24 +19,23 @@ from multicrit.service.source import WatchedSource
 from multicrit.service.store import Store
 
 USERS, ITEMS, YEARS = ["user-ann", "user-bob", "user-cy"], ["inn", "lodge"], [2020, 2021, 2022, 2023]
-EXPORT, FILE, STORE = range(3)
 
 
 class Rule:
-    """Of equal times the store's word beats the model file's, which beats the export's, and then the last arrival."""
+    """Of equal times a write beats the export, and the last write beats the others."""
 
     def __init__(self):
         self.export, self.writes, self.erasures, self._now = {}, [], [], itertools.count(3000)
 
-    def write(self, place, user, item, overall, year):
-        self.writes.append((year or next(self._now), place, len(self.writes), user, item, overall))
+    def write(self, user, item, overall, year):
+        self.writes.append((year or next(self._now), len(self.writes), user, item, overall))
 
     def erase(self, user, year):
         self.erasures.append((user, year or next(self._now)))
 
     def reviews(self):
-        exported = [(year or -math.inf, EXPORT, 0, *pair, overall) for pair, (overall, year) in self.export.items()]
-        latest = {(user, item): (time, overall) for time, *_, user, item, overall in sorted(exported + self.writes)}
+        exported = [(year or -math.inf, -1, *pair, overall) for pair, (overall, year) in self.export.items()]
+        latest = {(user, item): (time, overall) for time, _, user, item, overall in sorted(exported + self.writes)}
         return {
             (user, item): overall
             for (user, item), (time, overall) in latest.items()
@@ -77,7 +77,7 @@ class Site:
 
     def nightly_fit(self):
         """A site's own copy of a review only gets newer. One that nothing was written to may also just go."""
-        export, written = self.rule.export, {write[3:5] for write in self.rule.writes}
+        export, written = self.rule.export, {write[2:4] for write in self.rule.writes}
         for user, item, overall, year in (self.any_review() for _ in range(3)):
             if overall == 1 and (user, item) not in written:
                 export.pop((user, item), None)
@@ -90,12 +90,12 @@ class Site:
         self.change_file("fit", self.model, "-o", self.model)
 
     def update(self):
-        self.rule.write(FILE, *(review := self.any_review()))
+        self.rule.write(*(review := self.any_review()))
         self.change_file("update", self.model, self.rows([review]))
 
     def update_delete(self):
         user, item, _, year = review = self.any_review()
-        self.rule.write(FILE, user, item, None, year)
+        self.rule.write(user, item, None, year)
         self.change_file("update", self.model, "--delete", self.rows([review]))
 
     def forget(self):
@@ -107,13 +107,13 @@ class Site:
                 assert user.encode() not in b"".join(file.read_bytes() for file in self.folder.glob("*.[ms][cq]*"))
 
     def put(self):
-        self.rule.write(STORE, *(review := self.any_review()))
+        self.rule.write(*(review := self.any_review()))
         row = dict(zip(("user", "item", "overall", "time"), (*review[:3], stamp(review[3])), strict=True))
         self.client.put("/ratings", json={"ratings": [row]}).raise_for_status()
 
     def delete(self):
         user, item, _, year = self.any_review()
-        self.rule.write(STORE, user, item, None, year)
+        self.rule.write(user, item, None, year)
         self.send_delete("/ratings", user=user, item=item, time=stamp(year))
 
     def erase(self):
@@ -152,7 +152,7 @@ STEPS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MULTICRIT_TEST_SEEDS", 6))))
 def test_any_order_ends_where_the_rule_does(cli, tmp_path, location, wait_until, monkeypatch, seed):
     monkeypatch.setattr("multicrit.service.live._POLL_SECONDS", 0.02)
     site, steps = Site(cli, tmp_path, location, wait_until, seed), []

@@ -11,7 +11,7 @@ lazy import filelock
 from multicrit.cli.common import notice
 from multicrit.cli.reading import Reading, notice_unknown
 from multicrit.cli.source import Fitting, ItemsFile, is_model, items_for_fit, items_for_update
-from multicrit.cli.stores import StoreOption, find_store, take_in_store
+from multicrit.cli.stores import StoreOption, find_store, pass_on_ties, take_in_store
 from multicrit.errors import MulticritError
 from multicrit.files import check_writable
 lazy from multicrit.data.ids import id_text, id_texts
@@ -131,8 +131,9 @@ def update(
         fitted = opened.fitted
         reviews = None if rows is None else reading.rows(rows, fitted.schema, "update")
         deletions = None if delete is None else reading.rows(delete, fitted.schema, "delete")
-        users = {user for one in (reviews, deletions) if one and one.user is not None for user in id_texts(one.user)}
-        take_in_store(fitted, find_store(store, model), users, needed=False)
+        updated, location = list(filter(None, (reviews, deletions))), find_store(store, model)
+        users = {user for one in updated if one.user is not None for user in id_texts(one.user)}
+        stored = take_in_store(fitted, location, users, needed=False)
         if items is not None:
             opened.update(items=items_for_update(items, opened))
         if deletions is not None:
@@ -143,6 +144,8 @@ def update(
             added, superseded = _apply(opened, reviews, None)
             replaced = len(reviews.item) - added - superseded
             notice(f"{rows}: added {added:,} review(s); {replaced:,} row(s) replaced one, whole.{_late(superseded)}")
+        if location and stored:
+            pass_on_ties(fitted, updated, location, stored)
 
 
 def _apply(model: Model, reviews: Reviews | None, deletions: Reviews | None) -> tuple[int, int]:

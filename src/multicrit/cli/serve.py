@@ -1,7 +1,6 @@
 """The command that runs the HTTP API and the web page."""
 
 import os
-import shlex
 import sys
 import tempfile
 from contextlib import ExitStack, closing
@@ -10,6 +9,7 @@ from typing import Annotated
 import typer
 
 from multicrit.cli.common import notice
+from multicrit.cli.first_store import first_store, note_store
 from multicrit.cli.reading import Reading
 from multicrit.cli.source import Fitting, Source
 from multicrit.cli.stores import StoreOption, find_store, store_beside
@@ -64,26 +64,18 @@ def serve(
             if location:
                 raise MulticritError("A model fitted on a cluster holds no reviews and takes none. Use --store none.")
         elif not (location or store or source == "-"):
-            location = _awaited_store(source, read_only)
+            location = str(store_beside(source)) if read_only else first_store(source, has_key=bool(api_key))
         opened = stack.enter_context(closing(Store(location, model.fitted.schema, read_only))) if location else None
         live = LiveModel(model, opened, 60 * refit_every, watched if all(map(os.path.isfile, files)) else None)
         mode = ", read-only" if live.read_only else ""
         kept = f" The store is {opened.name}" if opened else ""
+        if opened and live.in_step:
+            note_store(opened.name)
+            kept += "" if live.replica.sequence else " (empty so far)"
         notice(f"Serving {model.name} at {server.url_of(listener)}{mode}.{kept}")
         del model  # a refit replaces it
         server.run(live, access, listener)
     _leave(live)
-
-
-def _awaited_store(source: str, read_only: bool) -> str:
-    """No store is made unasked: nothing tells a first start from a new release whose store is somewhere else."""
-    if not read_only:
-        raise MulticritError(
-            f"{source} has no store beside it. If it replaces a model that was served, name that one's store with "
-            "--store, or its ratings would be missing and its erased users back. "
-            f"To start a new store, add: --store {shlex.quote(f'{source}.sqlite')}"
-        )
-    return str(store_beside(source))
 
 
 def _leave(live: LiveModel) -> None:
