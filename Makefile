@@ -10,7 +10,7 @@ demo: .venv/.core
 test: .venv/.dev
 	$(BIN)/pytest -n auto --dist loadfile
 
-# Also the tests that need PostgreSQL, Chromium, Java, the peers or a fresh install.
+# Also the tests that need PostgreSQL, PgBouncer, nginx, Chromium, Java, the peers or a fresh install.
 test-all: test .venv/.dev-all peers system-packages
 	$(BIN)/pytest -m system
 
@@ -44,7 +44,7 @@ $(BIN)/python:
 	.venv-peers/bin/pip install --quiet --requirement $<
 	@touch $@
 
-DEBIAN_PACKAGES := postgresql chromium openjdk-17-jre-headless git
+DEBIAN_PACKAGES := postgresql pgbouncer nginx openssl chromium openjdk-17-jre-headless git
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 system-packages:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,26 +22,41 @@ from multicrit.service.guards import Access
 from multicrit.service.live import LiveModel
 from multicrit.service.store import Store
 
+_OWNER = "nobody" if os.geteuid() == 0 else None  # PostgreSQL and PgBouncer refuse to run as root
 
-def _postgres_binaries():
-    found = [shutil.which("initdb"), *Path("/usr/lib/postgresql").glob("*/bin/initdb")]
-    for initdb in filter(None, found):
-        return Path(initdb).resolve().parent
-    pytest.fail("PostgreSQL is not installed. On Debian: apt-get install postgresql")
+
+def _program(name, package):
+    """Debian keeps servers off the PATH."""
+    folders = [os.environ["PATH"], "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
+    if not (found := shutil.which(name, path=os.pathsep.join(folders))):
+        pytest.fail(f"{name} is not installed. On Debian: apt-get install {package}")
+    return Path(found).resolve()
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+@contextmanager
+def _servers_folder():
+    with tempfile.TemporaryDirectory(prefix="multicrit-") as folder:  # only its owner may enter pytest's own
+        if _OWNER:
+            shutil.chown(folder, _OWNER)
+        yield Path(folder)
 
 
 class Cluster:
-    """A throw-away PostgreSQL on a loopback port."""
+    """A throw-away PostgreSQL on a loopback port; with a `primary`, its standby."""
 
     password = "not-for-any-log"
 
-    def __init__(self, folder):
-        self._folder, self._binaries, self._numbers = folder, _postgres_binaries(), itertools.count()
-        self._owner = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
-        if self._owner:
-            shutil.chown(folder, self._owner)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self._port = free.getsockname()[1]
+    def __init__(self, folder, primary=None):
+        self._folder, self._binaries = folder, _program("initdb", "postgresql").parent
+        self.port, self._numbers = _free_port(), itertools.count()
+        if primary:
+            self._run("pg_basebackup", "-d", primary._url("postgres"), "-R", "--checkpoint=fast", "--no-sync")
+            return
         (folder / "password").write_text(self.password)
         self._run(
             "initdb", "-U", "tester", "--pwfile=password", "--auth=scram-sha-256", "-E", "UTF8", "--no-locale", "-N"
@@ -49,31 +64,75 @@ class Cluster:
 
     def _run(self, program, *arguments):
         command = [self._binaries / program, "-D", "data", *arguments]
-        subprocess.run(command, cwd=self._folder, user=self._owner, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, cwd=self._folder, user=_OWNER, check=True, stdout=subprocess.DEVNULL)
 
     def start(self):
-        self._run("pg_ctl", "start", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {self._port} -k {self._folder}")
+        self._run("pg_ctl", "start", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {self.port} -k {self._folder}")
 
     def stop(self):
         self._run("pg_ctl", "stop", "-w", "-m", "immediate")
 
     def _url(self, database):
-        return f"postgresql://tester:{self.password}@127.0.0.1:{self._port}/{database}"
+        return f"postgresql://tester:{self.password}@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, **settings):
         name = f"store{next(self._numbers)}"
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
+            for setting, value in settings.items():
+                connection.execute(f"ALTER DATABASE {name} SET {setting} = '{value}'")
         return self._url(name)
+
+
+@contextmanager
+def _running_cluster(primary=None):
+    with _servers_folder() as folder:
+        cluster = Cluster(folder, primary)
+        cluster.start()
+        try:
+            yield cluster
+        finally:
+            cluster.stop()
 
 
 @pytest.fixture(scope="session")
 def postgres():
-    with tempfile.TemporaryDirectory(prefix="multicrit-pg-") as folder:  # only its owner may enter pytest's own
-        cluster = Cluster(Path(folder))
-        cluster.start()
+    with _running_cluster() as cluster:
         yield cluster
-        cluster.stop()
+
+
+@pytest.fixture
+def standby(postgres):
+    with _running_cluster(postgres) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def free_port():
+    return _free_port()
+
+
+@pytest.fixture
+def proxy(wait_until):
+    """Start a Debian package's server on a free port, which is returned. `files` get it in place of PORT."""
+    with ExitStack() as stack:
+
+        def started(name, arguments, files):
+            folder, port = stack.enter_context(_servers_folder()), _free_port()
+            for file, text in files.items():
+                (folder / file).write_text(text.replace("PORT", str(port)))
+            process = stack.enter_context(subprocess.Popen([_program(name, name), *arguments], cwd=folder, user=_OWNER))
+            stack.callback(process.kill)
+
+            def is_listening():
+                assert process.poll() is None
+                with socket.socket() as probe:
+                    return not probe.connect_ex(("127.0.0.1", port))
+
+            wait_until(is_listening)
+            return port
+
+        yield started
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.system)])
@@ -147,7 +206,8 @@ def spawn(tmp_path, wait_until):
 
         def spawned(*arguments, **variables):
             log = tmp_path / f"server{next(numbers)}.log"
-            command = [sys.executable, "-m", "multicrit", *map(str, arguments), "--port", "0"]
+            port = [] if "--port" in arguments else ["--port", "0"]
+            command = [sys.executable, "-m", "multicrit", *map(str, arguments), *port]
             with log.open("w") as output:
                 process = subprocess.Popen(command, stdout=output, stderr=output, env=inherited | variables)
             stack.enter_context(process)

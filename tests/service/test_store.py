@@ -19,6 +19,7 @@ from multicrit.data.ratings import Schema
 from multicrit.data.scales import Scale
 from multicrit.models.ledger import digest
 from multicrit.service.store import Store
+from multicrit.service.tables import SCHEMA_VERSION
 from multicrit.service.writes import Entry, Forget
 
 STARS = Scale(1, 5, 1)
@@ -179,9 +180,14 @@ def test_refuses_a_later_version(store, open_store, location):
         open_store()
 
 
+def frozen(version):
+    return Path(__file__).with_name(f"store-v{version}.sql").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("read_only", [False, True])
-def test_opens_a_store_of_version_1(location, start, read_only):
-    run_sql(location, Path(__file__).with_name("store-v1.sql").read_text(encoding="utf-8"))
+@pytest.mark.parametrize("version", range(1, SCHEMA_VERSION + 1))
+def test_opens_a_store_of_every_version(location, start, version, read_only):
+    run_sql(location, frozen(version))
     rows = [("ann", "inn", 1, 1), ("bob", "inn", 5, 5), ("cy", "lodge", 3, 3)]
     source = pl.DataFrame(rows, ["user", "item", "overall", "service"], orient="row")
     client = start(mc.make_model("bias").fit(source), location, read_only=read_only)
@@ -193,7 +199,9 @@ def test_opens_a_store_of_version_1(location, start, read_only):
     assert [user for user in ("ann", "bob", "cy", "zoë/1") if ratings(user)] == ["ann", "cy", "zoë/1"]
     assert ratings("zoë/1") == [("inn", 4, {"service": 5})]
     assert ratings("ann") == [("lodge", 2, {"service": None})]
-    assert buried(client.live.store, "ann") == (set() if read_only else {"inn"})  # only a writer migrates
+    assert buried(client.live.store, "ann") == (
+        set() if read_only and version == 1 else {"inn"}
+    )  # only a writer migrates
     writer = start(mc.make_model("bias").fit(source), location)
     late = [
         {"user": user, "item": "inn", "overall": 3, "time": "2020-01-01T00:00:00Z"} for user in ("ann", "bob", "cy")
@@ -201,6 +209,37 @@ def test_opens_a_store_of_version_1(location, start, read_only):
     assert writer.put("/ratings", json={"ratings": late}).json() == {"applied": 1, "superseded": 2}
     writer.delete("/ratings?user=ann&item=lodge").raise_for_status()
     assert (len(ratings("cy")), ratings("ann"), None in held(writer.live.store).values()) == (2, [], False)
+
+
+def test_opens_the_items_of_version_2(location, start):
+    run_sql(location, frozen(2))
+    rows = [
+        {"user": "cy", "item": item, "overall": stars, "service": stars} for item, stars in (("inn", 1), ("lodge", 5))
+    ]
+    items = [{"item": item, "city": "Oslo", "price": 10} for item in ("inn", "lodge")]
+    held_items = start(mc.make_model("bias").fit(rows, items=items), location).live.replica.model.items()
+    assert held_items.select("item", "title", "city", "price", "tags", "hidden").rows() == [
+        ("inn", None, None, 10, None, False),
+        ("lodge", None, None, None, None, True),
+        ("spa", "The Spa", "Bath", 80.5, ["pool", "quiet"], True),
+    ]
+
+
+def test_new_and_migrated_stores_have_the_frozen_tables(tmp_path):
+    """A change to the tables needs a new version, its migration and its frozen store."""
+
+    def tables(name, script):
+        run_sql(path := str(tmp_path / name), script)
+        with closing(Store(path, SCHEMA)) as store:
+            found = sa.inspect(store.database.engine)
+            columns = {
+                (table, one["name"], one["type"].python_type, one["nullable"], one["primary_key"])
+                for table in found.get_table_names()
+                for one in found.get_columns(table)
+            }
+            return columns, found.get_multi_indexes()
+
+    assert tables("new", "") == tables("migrated", frozen(1)) == tables("frozen", frozen(SCHEMA_VERSION))
 
 
 def test_an_erasure_spares_later_reviews_and_no_deletion_brings_the_id_back(store, location):
