@@ -80,6 +80,25 @@ def test_filters_caps_and_reasons_are_the_librarys_by_get_and_by_post(start):
         assert (response.status_code, words in response.json()["detail"]) == (422, True)
 
 
+def test_each_user_of_many_may_have_a_where_of_their_own(start):
+    client = start(mc.make_model("bias").fit(mc.sample_ratings(), items=mc.sample_items()))
+    common = {"n": 4, "cap": {"chain": 1}, "reasons": True}
+    paris, cheap = {"city": "Paris"}, {"price": {"max": 200}}
+    users = [("ann", paris), ("guest-1", None), ("stranger", paris), ("ann", {"price": {"max": 0}}), ("ann", None)]
+    body = {"users": [{"user": user, "where": where} for user, where in users], "where": cheap, **common}
+    found = answer(client.post("/lists", json=body), messages.Lists)["lists"]
+    assert [len(one["items"]) > 0 for one in found] == [True, True, True, False, True]
+    for one, (user, where) in zip(found, users, strict=True):
+        alone = client.post("/recommend", json={"user": user, "where": cheap | (where or {}), **common}).json()
+        assert one == alone
+    for wrong, words in (
+        ({"users": [{"user": "ann", "where": {"city": "Pariss"}}]}, "'Paris'"),
+        ({"users": [{"user": "ann"}] * 21, "n": 1000}, "20,000"),
+    ):
+        response = client.post("/lists", json=wrong)
+        assert (response.status_code, words in response.json()["detail"]) == (422, True)
+
+
 def test_the_chance_of_each_level(start, model_file):
     client, pairs = start("auto"), [{"user": user, "item": "hotel-7"} for user in ("stranger", "ann", "guest-1")]
     wanted = mc.load(model_file("auto")).predict(pl.DataFrame(pairs), chances=True).select(r"^p_\d$").to_dicts()

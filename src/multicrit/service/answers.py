@@ -22,10 +22,10 @@ _NOBODY = ""  # never an id
 
 
 class ListQuestion(NamedTuple):
-    """`wishes` are the arguments of `lists.recommend`, and perhaps `attributes`."""
+    """`options` are the arguments of `lists.recommend`, and perhaps `attributes`."""
 
     user: str | None
-    wishes: dict[str, Any]
+    options: dict[str, Any]
     history: Reviews | None = None
 
 
@@ -39,34 +39,40 @@ class Answers:
     def are_brief(self, questions: Sequence[Question]) -> bool:
         """Whether all ask for short, plain lists, whose cost is bounded whatever the size of the catalogue."""
         for one in questions:
-            if not isinstance(one, ListQuestion) or one.wishes.keys() != {"n"} or one.wishes["n"] > _SHORT_LIST:
+            if not isinstance(one, ListQuestion) or one.options.keys() != {"n"} or one.options["n"] > _SHORT_LIST:
                 return False
         request = make_request(self.fitted.schema, self.fitted.filters, _SHORT_LIST)
         return self.fitted.method.ranker.shortlist_size(request) is not None
 
     def to_all(self, questions: Sequence[Question]) -> list[Any]:
-        """An answer or an exception for each question. Lists with the same wishes are ranked in one pass."""
+        """An answer or an exception for each question. Lists with the same options are ranked in one pass."""
         groups: dict[Hashable, list[int]] = defaultdict(list)
         for at, question in enumerate(questions):
             shares = isinstance(question, ListQuestion) and question.history is None
-            groups[repr(question.wishes) if shares else at].append(at)  # type: ignore[union-attr]
+            groups[repr(question.options) if shares else at].append(at)  # type: ignore[union-attr]
         answers: dict[int, Any] = {}
         for group in groups.values():
             first = questions[group[0]]
             try:
                 if isinstance(first, ListQuestion):
                     users = [questions[at].user for at in group]  # type: ignore[union-attr]
-                    answers.update(zip(group, self.lists(users, first.wishes, first.history), strict=True))
+                    answers.update(zip(group, self.lists(users, first.options, first.history), strict=True))
                 else:
                     answers[group[0]] = first(self)
             except Exception as error:
                 answers.update(dict.fromkeys(group, error))
         return [answers[at] for at in range(len(questions))]
 
-    def lists(self, users: Sequence[str | None], wishes: dict[str, Any], history: Reviews | None) -> list[Json]:
-        ids, options = pl.Series([user or _NOBODY for user in users], dtype=pl.String), dict(wishes)
+    def lists(
+        self,
+        users: Sequence[str | None],
+        options: dict[str, Any],
+        history: Reviews | None = None,
+        wheres: Sequence[Json] = (),
+    ) -> list[Json]:
+        ids, options = pl.Series([user or _NOBODY for user in users], dtype=pl.String), dict(options)
         attributes = options.pop("attributes", False)
-        (columns,) = lists.recommend(self.fitted, Users(ids), history=history, **options)
+        (columns,) = lists.recommend(self.fitted, _grouped(ids, wheres), history=history, **options)
         answers: list[Json] = [{"user": user, "items": []} for user in users]
         for owner, row in zip(columns.pop("user").tolist(), self._item_rows(columns, attributes), strict=True):
             answers[owner]["items"].append(row)
@@ -117,3 +123,11 @@ class Answers:
                 self.fitted.code(side, wanted, near_matches=False)
         rows = self.model.importance(user=user, item=item).to_dicts()
         return {"weights": {row["criterion"]: row["weight"] for row in rows}, "criteria": rows}
+
+
+def _grouped(ids: pl.Series, wheres: Sequence[Json]) -> Users:
+    """Users whose own `where` is the same are ranked in one pass."""
+    if not any(wheres):
+        return Users(ids)
+    _, first, group = np.unique(np.array(list(map(repr, wheres)), object), return_index=True, return_inverse=True)
+    return Users(ids, group.astype(np.int32), [wheres[at] for at in first])

@@ -1,9 +1,9 @@
 """What questions and their answers hold, and the limits on every request."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, Self, TypedDict
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictInt, model_validator
 
 from multicrit.data.ids import id_text
 from multicrit.data.ratings import Schema
@@ -13,6 +13,7 @@ MAX_BODY_BYTES = 1 << 20
 MAX_BATCH = 1000
 MAX_N = 1000
 MAX_FILTER = 20_000
+MAX_LISTED = 20_000  # rows in all the lists of one request
 MAX_ID_LENGTH = 300  # two ids of four-byte characters must fit in a key of PostgreSQL's index
 
 
@@ -82,13 +83,16 @@ Chances = Annotated[bool, Field(description="Add the chance of each level of the
 
 class _Asker(Body):
     user: Id | None = Field(None, description="Leave it out for an anonymous visitor.")
-    weights: dict[str, Number] | None = Field(None, description="How much criteria matter, against 1 for the rest.")
-    minimum: dict[str, Number] | None = Field(None, description="The worst acceptable rating, by criterion or overall.")
-    where: Where | None = None
     history: History = []
 
 
-class Recommend(_Asker):
+class _Steering(Body):
+    weights: dict[str, Number] | None = Field(None, description="How much criteria matter, against 1 for the rest.")
+    minimum: dict[str, Number] | None = Field(None, description="The worst acceptable rating, by criterion or overall.")
+    where: Where | None = None
+
+
+class _ListOptions(_Steering):
     n: Length = 10
     by: Literal["score", "rating"] = "score"
     only: Filter | None = None
@@ -98,6 +102,25 @@ class Recommend(_Asker):
     include_seen: bool = Field(False, description="Also list the items that the user has reviewed.")
     reasons: bool = Field(False, description="Add the customer's reason to each item.")
     attributes: bool = Field(False, description="Add each item's attributes.")
+
+
+class Recommend(_ListOptions, _Asker):
+    pass
+
+
+class Recipient(Body):
+    user: Id
+    where: Where | None = Field(None, description="This user's own filter. The common one must be met too.")
+
+
+class RecommendMany(_ListOptions):
+    users: list[Recipient] = Field(min_length=1, max_length=MAX_BATCH)
+
+    @model_validator(mode="after")
+    def _within_limit(self) -> Self:
+        if self.n * len(self.users) > MAX_LISTED:
+            raise ValueError(f"n times the number of users may be {MAX_LISTED:,} at most")
+        return self
 
 
 class Pair(Body):
@@ -110,7 +133,7 @@ class Predict(Body):
     chances: Chances = False
 
 
-class Explain(_Asker):
+class Explain(_Steering, _Asker):
     item: Id
     chances: Chances = False
 
@@ -177,6 +200,10 @@ class Recommendation(_Estimate):
 class Recommendations(BaseModel):
     user: str | None
     items: list[Recommendation]
+
+
+class Lists(BaseModel):
+    lists: list[Recommendations]
 
 
 class Prediction(_Estimate):

@@ -20,10 +20,10 @@ def document_columns(openapi: dict[str, Any], schema: Schema) -> None:
     for review in ("Review", "UserReview", "PatchRating"):
         criteria = fields({name: ratings[name] for name in schema.criteria})
         shapes[review]["properties"] |= {"overall": ratings["overall"], "criteria": criteria}
-    for question in ("Recommend", "Explain"):
-        wishes = shapes[question]["properties"]
-        wishes["weights"]["anyOf"][0] = fields({name: {"type": "number", "minimum": 0} for name in schema.criteria})
-        wishes["minimum"]["anyOf"][0] = fields({name: {"type": "number"} for name in schema.columns})
+    for question in ("Recommend", "RecommendMany", "Explain"):
+        options = shapes[question]["properties"]
+        options["weights"]["anyOf"][0] = fields({name: {"type": "number", "minimum": 0} for name in schema.criteria})
+        options["minimum"]["anyOf"][0] = fields({name: {"type": "number"} for name in schema.columns})
     shapes["Recommend"]["examples"] = [{"user": "ann", "n": 5, "weights": dict.fromkeys(schema.criteria[:1], 2)}]
 
 

@@ -53,15 +53,22 @@ def add_queries(app: FastAPI, live: LiveModel) -> None:
         attributes: bool = False,
     ) -> Response:
         """The best unseen items for a user. An unknown user gets a newcomer's list, with the basis `new-user`."""
-        wishes: dict[str, Any] = {"where": parse_conditions(where), "cap": dict(map(_cap, cap))}
-        wishes |= {"include_seen": include_seen, "reasons": reasons, "attributes": attributes}
-        return await _reply(live, ListQuestion(user, {"n": n} | {name: one for name, one in wishes.items() if one}))
+        options: dict[str, Any] = {"where": parse_conditions(where), "cap": dict(map(_cap, cap))}
+        options |= {"include_seen": include_seen, "reasons": reasons, "attributes": attributes}
+        return await _reply(live, ListQuestion(user, {"n": n} | {name: one for name, one in options.items() if one}))
 
     @app.post("/recommend", response_model=messages.Recommendations, tags=tags)
     async def recommend_with_wishes(body: messages.Recommend) -> Response:
         """A list with weights, minimums, filters, or a history that is not kept."""
-        wishes = body.model_dump(exclude={"user", "history"})
-        return await _reply(live, ListQuestion(body.user, wishes, checked(body.history)))
+        options = body.model_dump(exclude={"user", "history"})
+        return await _reply(live, ListQuestion(body.user, options, checked(body.history)))
+
+    @app.post("/lists", response_model=messages.Lists, tags=tags)
+    async def recommend_to_many(body: messages.RecommendMany) -> Response:
+        """A list for each of many users, in order. Each may have a `where` of their own."""
+        options, users = body.model_dump(exclude={"users"}), [one.user for one in body.users]
+        wheres = [one.where or {} for one in body.users]
+        return await _reply(live, lambda answers: {"lists": answers.lists(users, options, wheres=wheres)})
 
     @app.post("/predict", response_model=messages.Predictions, tags=tags)
     async def predict(body: messages.Predict) -> Response:
