@@ -36,7 +36,7 @@ def installed(request, tmp_path_factory):
         line = [folder / "env" / "bin" / "multicrit", *arguments]
         return subprocess.run(line, cwd=folder, env=environment, capture_output=True, text=True)
 
-    run.home = folder
+    run.home, run.package = folder, package
     return run
 
 
@@ -45,6 +45,14 @@ def test_the_demo_runs_and_caches_its_kernels_in_the_home_folder(installed):
     assert done.returncode == 0, done.stderr
     assert "service" in done.stdout
     assert list((installed.home / ".cache").rglob("*.nbi"))
+
+
+def test_the_page_is_installed_with_its_libraries_and_their_licences(installed):
+    def files(package):
+        page = package / "service" / "page"
+        return {path.relative_to(page).as_posix() for path in page.rglob("*.*")}
+
+    assert files(installed.package) == files(ROOT / "src" / "multicrit") > {"vendor/preact.mjs", "vendor/htm.LICENSE"}
 
 
 def test_a_real_file_gives_a_list(installed, data_dir):

@@ -27,7 +27,7 @@ onUpdate(() => {
   const target = state.focus && document.getElementById(state.focus);
   if (target) {
     state.focus = null;
-    target.focus();
+    if (!state.search) target.focus({ preventScroll: true });
   }
 });
 watch();

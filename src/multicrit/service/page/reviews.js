@@ -6,6 +6,7 @@ import { state, update } from "./state.js";
 const PATIENCE_MS = 10_000;
 const UNDOS_KEPT = 3;
 const CONFLICT = 409;
+const CHANGED = "This review was changed elsewhere, and is shown as it is now.";
 
 export const isStored = (user) => user !== "" && !state.model.read_only;
 export const trialsOf = (user) => state.trials.filter((trial) => trial.user === user);
@@ -18,7 +19,8 @@ export const problemOf = (user, item) => state.problems.find(isOf(user, item))?.
 /** Who a question is about. */
 export function asker() {
   const { user } = state.address;
-  return { user: user || null, history: trialsOf(user).map(({ item, ...trial }) => ({ item, ...body(ratingsOf(trial)) })) };
+  const history = trialsOf(user).map((trial) => ({ item: trial.item, ...body(ratingsOf(trial)) }));
+  return { user: user || null, history };
 }
 
 /** An answer whose `ratings` hold the user's review of the item, if there is one. */
@@ -41,6 +43,9 @@ function body(ratings) {
 /** What the server compares with its own review, to refuse a change from a tab that is out of date. */
 const versionOf = (review) => (review ? (review.time ?? "undated") : "absent");
 
+/** A deletion at the review's own time lets Undo bring back its date. The server takes no time in the future. */
+const timeOf = (review) => (Date.parse(review.time) <= Date.now() ? review.time : null);
+
 function report(user, item, text) {
   update({ problems: [...without(state.problems, user, item), { user, item, text }] });
 }
@@ -50,25 +55,38 @@ function amend(user, item, changes) {
 }
 
 export function type(user, { item, title }, review, column, text) {
-  if (!draftOf(user, item)) update({ drafts: [...state.drafts, { user, item, title, seen: versionOf(review), fields: [] }] });
-  amend(user, item, { fields: [...draftOf(user, item).fields.filter((field) => field.column !== column), { column, text }] });
+  if (!draftOf(user, item))
+    update({ drafts: [...state.drafts, { user, item, title, seen: versionOf(review), fields: [] }] });
+  amend(user, item, {
+    fields: [...draftOf(user, item).fields.filter((field) => field.column !== column), { column, text }],
+  });
 }
 
 export function discard(user, item) {
-  update({ drafts: without(state.drafts, user, item), problems: without(state.problems, user, item), focus: "heading" });
+  update({
+    drafts: without(state.drafts, user, item),
+    problems: without(state.problems, user, item),
+    focus: "heading",
+  });
 }
 
-/** Send one write at a time, and renew every answer. It gives the failure, if there is one. */
+/** Send a write, and renew the answers. It gives the failure, if there is one. */
 async function write(method, values) {
   update({ writing: true, news: "" });
   const failure = await call(method, "ratings", values, AbortSignal.timeout(PATIENCE_MS)).then(
-    ({ superseded }) => superseded > 0 && { status: CONFLICT, message: "The review was changed elsewhere." },
+    ({ superseded }) => superseded > 0 && { status: CONFLICT, isRefusal: true },
     (error) => error,
   );
-  if (failure.status !== 0) await askAgain((answer) => answer.request[1] === "ratings");
-  check();
+  if (failure.status !== 0) {
+    await check();
+    await askAgain((answer) => answer.request[1] === "ratings");
+  }
   update({ writing: false });
   return failure;
+}
+
+function inWords({ status, isRefusal, message }, done) {
+  return `${isRefusal ? "Not" : "This may not be"} ${done}. ${status === CONFLICT ? CHANGED : message}`;
 }
 
 export async function save(user, { item, title }, review) {
@@ -81,16 +99,17 @@ export async function save(user, { item, title }, review) {
     const failure = await write("PATCH", { user, item, ...body(typed), seen: draft.seen ?? versionOf(review) });
     if (failure.status === CONFLICT) {
       amend(user, item, { seen: null });
-      return report(user, item, "Not saved: this review was changed elsewhere. It is shown as it is now, with your changes marked. Save again to make them.");
+      return report(user, item, `Not saved. ${CHANGED} Your changes are marked; save again to make them.`);
     }
-    if (failure) return report(user, item, `${failure.status ? "Not saved." : "This may not be saved."} ${failure.message}`);
+    if (failure) return report(user, item, inWords(failure, "saved"));
   } else {
     update({ trials: [{ user, item, title, ...body(ratings), isTrial: true }, ...without(state.trials, user, item)] });
   }
   // What was typed while the server was answering is still to be saved.
   if (draftOf(user, item)?.fields === draft.fields) discard(user, item);
   else amend(user, item, { seen: null });
-  update({ news: `${isStored(user) ? "Saved" : "Tried"} the review of ${title ?? item}.`, opened: state.opened.filter((open) => open !== item) });
+  const news = `${isStored(user) ? "Saved" : "Tried"} the review of ${title ?? item}.`;
+  update({ news, opened: state.opened.filter((open) => open !== item) });
 }
 
 export async function remove(user, review) {
@@ -100,12 +119,8 @@ export async function remove(user, review) {
     update({ trials: without(state.trials, user, item) });
   } else {
     update({ newUsers: [...new Set([...state.newUsers, user])] }); // this may be their last review
-    // A deletion at the review's own time lets Undo bring back its date.
-    const failure = await write("DELETE", { user, item, time: review.time, seen: versionOf(review) });
-    if (failure) {
-      const cause = failure.status === CONFLICT ? "It was changed elsewhere, and is shown as it is now." : failure.message;
-      return report(user, item, `${failure.status ? "Not removed." : "This may not be removed."} ${cause}`);
-    }
+    const failure = await write("DELETE", { user, item, time: timeOf(review), seen: versionOf(review) });
+    if (failure) return report(user, item, inWords(failure, "removed"));
   }
   discard(user, item);
   update({ news: "", removed: [...state.removed, { user, review }].slice(-UNDOS_KEPT) });
@@ -118,13 +133,15 @@ export function dismiss(removal) {
 export async function restore(removal) {
   if (state.writing) return;
   const { user, review } = removal;
-  const { item, time } = review;
+  const { item } = review;
   if (review.isTrial) {
     update({ trials: [review, ...without(state.trials, user, item)] });
   } else {
-    const failure = await write("PUT", { ratings: [{ user, item, ...body(ratingsOf(review)), time, seen: "absent" }] });
-    const problem = failure.status === CONFLICT ? "It cannot be brought back, as there is a newer one." : failure.message;
-    if (failure) return update({ removed: state.removed.map((other) => (other === removal ? { ...removal, problem } : other)) });
+    const whole = { user, item, ...body(ratingsOf(review)), time: timeOf(review), seen: "absent" };
+    const failure = await write("PUT", { ratings: [whole] });
+    const problem = failure.status === CONFLICT ? "It cannot be brought back after a later change." : failure.message;
+    if (failure)
+      return update({ removed: state.removed.map((other) => (other === removal ? { ...removal, problem } : other)) });
   }
   dismiss(removal);
   update({ news: `Brought back the review of ${review.title ?? item}.` });

@@ -11,6 +11,7 @@ class Failure extends Error {
     super(message);
     this.status = status;
     this.passes = status === 0 || status === 401 || status > 500; // the same request may work later
+    this.isRefusal = status >= 400 && status < 500; // nothing was written
   }
 }
 
@@ -45,7 +46,8 @@ export function ask(method, path, values = {}, subject = undefined) {
   wanted.add(name);
   if (!answers.has(name)) answers.set(name, {});
   const answer = answers.get(name);
-  if (answer.question !== question) load(Object.assign(answer, { question, request: [method, path, values], error: null }));
+  if (answer.question !== question)
+    load(Object.assign(answer, { question, request: [method, path, values], error: null }));
   return answer;
 }
 
@@ -53,7 +55,7 @@ async function load(answer) {
   answer.controller?.abort();
   const { signal } = (answer.controller = new AbortController());
   const { question, request } = answer;
-  answer.loading = true;
+  Object.assign(answer, { loading: true, model: state.model });
   const outcome = await call(...request, signal).then(
     (data) => ({ data, error: null, answered: question, values: request[2] }),
     (error) => (error.passes && answer.answered === question ? { error } : { error, data: null }),
@@ -79,9 +81,10 @@ export const askAgain = (which = () => true) => Promise.all([...answers.values()
 export async function check() {
   try {
     const model = await call("GET", "model", {}, AbortSignal.timeout(PATIENCE_MS));
-    const isNew = state.locked || state.outage || JSON.stringify(model) !== JSON.stringify(state.model);
-    askAgain((answer) => isNew || (answer.error?.passes && !answer.loading));
-    if (isNew) update({ model, locked: false, outage: "" });
+    const isBack = state.locked || state.outage;
+    if (isBack || JSON.stringify(model) !== JSON.stringify(state.model)) update({ model, locked: false, outage: "" });
+    // A question under way is left to finish, or on a busy site a slow one would never be answered.
+    askAgain((answer) => isBack || (!answer.loading && (answer.model !== state.model || answer.error?.passes)));
   } catch (error) {
     update(error.status === 401 ? { outage: "" } : { outage: error.message, news: "" });
   }

@@ -35,6 +35,7 @@ export const state = {
   typedKey: "",
   keyIsWrong: false,
   search: null, // the search box in use: its id, text and marked choice
+  typing: null, // the number field in use: its label and text, since "4.0" may be on its way to "4.05"
   opened: [], // the items whose rows are open
   controlsShown: false, // on a narrow screen
   writing: false,
@@ -54,7 +55,8 @@ export function onUpdate(listener) {
 export function update(changes = {}) {
   Object.assign(state, changes);
   if (Object.keys(changes).some((name) => name in ENTERED)) {
-    sessionStorage.setItem(STORAGE_KEY, JSON.stringify(Object.fromEntries(Object.keys(ENTERED).map((name) => [name, state[name]]))));
+    const entered = Object.keys(ENTERED).map((name) => [name, state[name]]);
+    sessionStorage.setItem(STORAGE_KEY, JSON.stringify(Object.fromEntries(entered)));
   }
   if (drawIsDue) return;
   drawIsDue = true;
@@ -84,9 +86,18 @@ export function adjust(changes) {
   update({ address: readAddress() });
 }
 
+/** `object` with `value` under `name`, or without that name if the value is null. */
+export function withEntry(object, name, value) {
+  const { [name]: _, ...others } = object;
+  return value == null ? others : { ...others, [name]: value };
+}
+
 function readAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
-  const read = ([name, usual]) => [name, typeof usual === "string" ? (given.get(name) ?? usual) : parsed(given.get(name), usual)];
+  const read = ([name, usual]) => [
+    name,
+    typeof usual === "string" ? (given.get(name) ?? usual) : parsed(given.get(name), usual),
+  ];
   return Object.fromEntries(Object.entries(START).map(read));
 }
 
@@ -103,4 +114,7 @@ function parsed(text, usual) {
   return kind(value) === kind({}) ? { __proto__: null, ...value } : value;
 }
 
-addEventListener("hashchange", () => update({ address: readAddress(), opened: [], search: null, news: "", focus: "heading" }));
+addEventListener("hashchange", () => {
+  scrollTo(0, 0);
+  update({ address: readAddress(), opened: [], search: null, typing: null, news: "", focus: "heading" });
+});

@@ -5,9 +5,9 @@ import { ask } from "../server.js";
 import { adjust, state, update } from "../state.js";
 import { Account, explanationOf } from "./account.js";
 import { steering } from "./controls.js";
-import { count, fixed, labelOf, nameOf, series, titleOf } from "./format.js";
+import { count, fixed, labelOf, liking, nameOf, series, titleOf } from "./format.js";
 import { html } from "./html.js";
-import { Attributes, Chance, Criteria, Expected, ItemLink, shown } from "./parts.js";
+import { Attributes, Criteria, Expected, Figure, ItemLink, shown } from "./parts.js";
 import { ReviewForm } from "./review.js";
 
 const MORE = 10;
@@ -16,22 +16,31 @@ const BASES = { "new-item": "No reviews yet", "new-both": "No reviews yet", fall
 
 export function List() {
   const { user, n, by, where, cap, seen } = state.address;
-  const question = { ...asker(), n, by, weights: steering(), where, cap, include_seen: seen, reasons: true, attributes: true };
-  const answer = ask("POST", "recommend", question, `list for ${user}`);
+  const options = { n, by, weights: steering(), where, cap, include_seen: seen, reasons: true, attributes: true };
+  const answer = ask("POST", "recommend", { ...asker(), ...options }, `list for ${user}`);
   const list = ({ items }) => {
-    const scoreText = scoreFormat(items);
+    const scores = scoresOf(items);
+    const row = (one) => html`<${Row} key=${one.item} row=${one} score=${scores?.figure(one.score)} />`;
     return html`
-      <p id="ranked-by">Ranked by <b>score</b>: ${rankedBy(answer.values)}.</p>
-      <ol class="list" aria-busy=${answer.loading}>${items.map((row) => html`<${Row} key=${row.item} row=${row} score=${scoreText(row.score)} />`)}</ol>
-      ${items.length < answer.values.n
-        ? html`<p class="quiet end">${items.length ? "No more items pass." : "No item is left to recommend. Try fewer filters."}</p>`
-        : n < LONGEST && html`<button type="button" class="end" onClick=${() => adjust({ n: Math.min(n + MORE, LONGEST) })}>Show ${MORE} more</button>`}
+      <div id="ranked-by">
+        <p>Ranked by ${scores && html`<b>score</b>: `}${rankedBy(answer.values)}.</p>
+        <p class="quiet">${scores?.areShares && "The first item scores 100. "}To like is to rate ${liking()}.</p>
+      </div>
+      <ol class="list" aria-busy=${answer.loading}>${items.map(row)}</ol>
+      <${End} listed=${items.length} wanted=${answer.values.n} />
     `;
   };
-  return html`<section class="stack wide" aria-label="Recommended items">
+  return html`<section class="stack wide">
+    <h2 class="unseen">Recommended items</h2>
     ${shown(answer, list)}
     <p id="announcement" class="unseen" role="status">${answer.data && announcement(answer)}</p>
   </section>`;
+}
+
+function End({ listed, wanted }) {
+  if (listed < wanted) return html`<p class="quiet end">${listed ? "No more items pass." : "No item passes."}</p>`;
+  const more = () => adjust({ n: Math.min(listed + MORE, LONGEST) });
+  return listed < LONGEST && html`<button type="button" class="end" onClick=${more}>Show ${MORE} more</button>`;
 }
 
 function rankedBy({ by, weights }) {
@@ -45,31 +54,44 @@ function announcement({ values, data: { items } }) {
   return `${count(items.length, "item")} for ${nameOf(values.user)}, ranked by ${rankedBy(values)}.${first}`;
 }
 
-/** Scores may be ratings, counts or tiny chances. All get the decimals that give the largest three digits. */
-function scoreFormat(rows) {
-  const largest = Math.max(...rows.map(({ score }) => Math.abs(score)), 1e-6);
-  const places = rows.every(({ score }) => Number.isInteger(score)) ? 0 : Math.max(2 - Math.floor(Math.log10(largest)), 0);
-  return (score) => fixed(score, places);
+/** Scores may be ratings, counts or chances. Tiny ones read better as shares of the first. */
+function scoresOf(rows) {
+  if (rows.every(({ score, overall }) => Math.abs(score - overall) < 1e-4)) return null; // they are on show already
+  const first = rows[0].score;
+  const areShares = first > 0 && first < 1;
+  const places = rows.every(({ score }) => Number.isInteger(score)) ? 0 : 2;
+  function figure(score) {
+    const share = first > 0 ? Math.max(score / first, 0) : 0;
+    const text = areShares ? fixed((100 * score) / first, share < 0.1 ? 1 : 0) : fixed(score, places);
+    return html`<${Figure} kind="score" caption="Score" share=${share}>${text}<//>`;
+  }
+  return { areShares, figure };
 }
 
 function Row({ row, score }) {
-  const isOpen = state.opened.includes(row.item);
-  const toggle = () => update({ opened: isOpen ? state.opened.filter((item) => item !== row.item) : [...state.opened, row.item] });
+  const { opened } = state;
+  const isOpen = opened.includes(row.item);
+  const toggle = () => update({ opened: isOpen ? opened.filter((item) => item !== row.item) : [...opened, row.item] });
   return html`<li class="card ${isOpen ? "open" : ""}">
     <span class="rank">${row.rank}</span>
     <div class="what">
-      <p class="links"><${ItemLink} row=${row} /><${Attributes} values=${row.attributes} />${BASES[row.basis] && html`<span class="tag">${BASES[row.basis]}</span>`}</p>
+      <p class="links">
+        <${ItemLink} row=${row} /><${Attributes} values=${row.attributes} />
+        ${BASES[row.basis] && html`<span class="tag">${BASES[row.basis]}</span>`}
+      </p>
       <p class="reason">${row.reasons}</p>
     </div>
-    <div class="figures">
-      <${Expected} row=${row} /><${Chance} row=${row} />
-      <div class="figure score"><span class="caption">Score</span><b>${score}</b></div>
-    </div>
+    <div class="figures"><${Expected} row=${row} />${score}</div>
     <${Criteria} values=${row.criteria} />
-    <button type="button" class="link toggle" aria-expanded=${isOpen} aria-label="Why and rate: ${titleOf(row)}" onClick=${toggle}>Why and rate</button>
-    ${isOpen && html`<div class="more">
-      ${shown(explanationOf(row.item), (why) => html`<${Account} why=${why} />`)}
-      <section class="stack"><h2>Rate it</h2><${ReviewForm} row=${row} /></section>
-    </div>`}
+    <button
+      type="button" class="link toggle" aria-expanded=${isOpen} aria-label="Explain or rate ${titleOf(row)}"
+      onClick=${toggle}
+    >Explain or rate</button>
+    ${isOpen && html`<${Opened} row=${row} />`}
   </li>`;
 }
+
+const Opened = ({ row }) => html`<div class="more">
+  ${shown(explanationOf(row.item), (why) => html`<${Account} why=${why} />`)}
+  <section class="stack rate"><h3>Rate it</h3><${ReviewForm} row=${row} /></section>
+</div>`;

@@ -4,23 +4,28 @@ import { discard, draftOf, isStored, problemOf, ratingsOf, remove, reviewOf, sav
 import { ask } from "../server.js";
 import { linkTo, state } from "../state.js";
 import { Account, explanationOf } from "./account.js";
-import { date, nameOf, range, scaleOf, short } from "./format.js";
+import { dateOf, nameOf, plain, range, scaleOf, short, titleOf } from "./format.js";
 import { html } from "./html.js";
-import { Heading, ItemLink, Name, shown } from "./parts.js";
-import { forKnownUser } from "./user.js";
+import { forKnownUser } from "./known_user.js";
+import { Heading, ItemLink, Name, once, Problem, shown } from "./parts.js";
 
 const MOST_LEVELS_IN_A_MENU = 21;
 
 export function ReviewView() {
   const { user, item } = state.address;
-  const body = (row) => html`
-    <${Heading}>Review of <${ItemLink} row=${row} /> by <a href=${linkTo("reviews")}><bdi>${nameOf(user)}</bdi></a><//>
-    ${forKnownUser(() => html`<div class="columns">
-      <section class="card side" aria-label="Ratings"><${ReviewForm} row=${row} /></section>
-      <section class="card stack wide" aria-label="What the model expects">${shown(explanationOf(item), (why) => html`<${Account} why=${why} />`)}</section>
-    </div>`)}
+  const body = (row) => html`<div class="columns">
+    <section class="card stack side"><h2>Ratings</h2><${ReviewForm} row=${row} /></section>
+    <section class="card stack wide">
+      <h2>What the model expects</h2>
+      ${shown(explanationOf(item), (why) => html`<${Account} why=${why} />`)}
+    </section>
+  </div>`;
+  const author = html`<a class="title" href=${linkTo("reviews")}><bdi>${nameOf(user)}</bdi></a>`;
+  const view = (row) => html`
+    <${Heading} kind="Review of"><${ItemLink} row=${row} /> <span class="kind">by</span> ${author}<//>
+    ${forKnownUser(() => body(row))}
   `;
-  return shown(ask("GET", "item", { item }), body);
+  return shown(ask("GET", "item", { item }), view);
 }
 
 /** Each field shows what was typed into it, or else what is stored now. Only what was typed is ever sent. */
@@ -30,41 +35,56 @@ export function ReviewForm({ row }) {
   const columns = overall_is_mean ? criteria : ["overall", ...criteria];
   const draft = draftOf(user, row.item);
   const problem = problemOf(user, row.item);
+  const discarding = html`<button type="button" class="link" onClick=${() => discard(user, row.item)}>Discard</button>`;
   return shown(reviewOf(user, row.item), ({ ratings: [review] }) => {
     const held = ratingsOf(review);
-    const field = (column) => html`<${Field} column=${column} held=${held.get(column)}
-      typed=${draft?.fields.find((one) => one.column === column)?.text} onType=${(text) => type(user, row, review, column, text)} />`;
+    const field = (column) => html`<${Field}
+      column=${column} held=${held.get(column)} typed=${draft?.fields.find((one) => one.column === column)?.text}
+      onType=${(text) => type(user, row, review, column, text)}
+    />`;
     function onSubmit(event) {
       event.preventDefault();
       save(user, row, review);
     }
     return html`<form class="stack review" onSubmit=${onSubmit}>
-      ${review?.time && html`<p class="quiet">Dated ${date(review.time)}</p>`}
+      <p class="quiet">${review ? dateOf(review) : "Not rated yet"}</p>
       <div class="fields">${columns.map(field)}</div>
-      ${problem && html`<p class="problem" role="alert">${problem}</p>`}
+      <${Problem}>${problem}<//>
       <div class="row">
-        <button class="primary" disabled=${!draft} aria-disabled=${state.writing}>${isStored(user) ? "Save" : "Try it"}</button>
-        ${(draft || problem) && html`<button type="button" class="link" onClick=${() => discard(user, row.item)}>Discard</button>`}
-        ${review && (isStored(user) || review.isTrial) && html`<button type="button" class="danger" aria-disabled=${state.writing} onClick=${() => remove(user, review)}>Remove</button>`}
+        <button class="primary" disabled=${!draft} aria-disabled=${!draft || state.writing}>
+          ${isStored(user) ? "Save" : "Try it"}
+        </button>
+        ${(draft || problem) && discarding}
+        ${review && html`<${Remove} user=${user} review=${review} />`}
       </div>
       ${!isStored(user) && html`<p class="quiet">This stays in the tab, and is not stored.</p>`}
     </form>`;
   });
 }
 
+export function Remove({ user, review }) {
+  if (!isStored(user) && !review.isTrial) return null;
+  return html`<button
+    type="button" class="link danger" aria-label="Remove the review of ${titleOf(review)}"
+    aria-disabled=${state.writing} onClick=${once(() => remove(user, review))}
+  >Remove</button>`;
+}
+
 function Field({ column, held, typed, onType }) {
   const scale = scaleOf(column);
   const { low, high, step } = scale;
-  const value = typed ?? (held == null ? "" : String(Number(held.toFixed(2))));
+  const value = typed ?? (held == null ? "" : plain(held));
   const length = step ? Math.round((high - low) / step) + 1 : Infinity;
   const onInput = (event) => onType(event.target.value);
   let input = html`<input type="number" min=${low} max=${high} step="any" value=${value} onInput=${onInput} />`;
   if (length <= MOST_LEVELS_IN_A_MENU) {
-    const levels = Array.from({ length }, (_, at) => String(Number((low + at * step).toFixed(2))));
+    const levels = Array.from({ length }, (_, at) => plain(low + at * step));
+    const option = (level) => html`<option key=${level} value=${level}>${level ? short(Number(level)) : "–"}</option>`;
     // A stored rating may lie between two levels, as the mean of repeated reviews does.
-    input = html`<select value=${value} onInput=${onInput}>
-      ${[...new Set(["", ...levels, value])].map((level) => html`<option key=${level} value=${level}>${level ? short(Number(level)) : "–"}</option>`)}
-    </select>`;
+    const options = [...new Set(["", ...levels, value])].map(option);
+    input = html`<select value=${value} onInput=${onInput}>${options}</select>`;
   }
-  return html`<label class=${typed == null ? "" : "changed"}><span><${Name} column=${column} /> <small>${range(scale)}</small></span>${input}</label>`;
+  return html`<label class=${typed == null ? "" : "changed"}>
+    <span><${Name} column=${column} /> <small>${range(scale)}</small></span>${input}
+  </label>`;
 }

@@ -31,6 +31,10 @@ export function Search({ id, label, placeholder, find, choices, onPick, takesTex
     event.preventDefault();
   }
 
+  const choice = (option, at) => html`<li
+    id="${id}-${at}" role="option" aria-selected=${at === marked} onClick=${() => pick(option.value)}
+  ><bdi>${option.label}</bdi> <span class="quiet">${option.note}</span></li>`;
+
   return html`<div class="search">
     <label for=${id}>${label}</label>
     <input
@@ -38,29 +42,40 @@ export function Search({ id, label, placeholder, find, choices, onPick, takesTex
       autocomplete="off" autocapitalize="off" spellcheck=${false} maxlength="300" enterkeyhint="search"
       aria-autocomplete="list" aria-expanded=${options.length > 0} aria-controls="${id}-choices"
       aria-activedescendant=${options[marked] && `${id}-${marked}`}
-      onInput=${(event) => open({ text: event.target.value })} onClick=${() => open()} onKeyDown=${onKeyDown} onBlur=${close}
+      onInput=${(event) => open({ text: event.target.value })} onClick=${() => open()}
+      onKeyDown=${onKeyDown} onFocus=${(event) => event.target.select()} onBlur=${close}
     />
-    <ul id="${id}-choices" class="choices" role="listbox" aria-label="Choices" hidden=${!options.length} onMouseDown=${(event) => event.preventDefault()}>
-      ${options.map(
-        (option, at) => html`<li id="${id}-${at}" role="option" aria-selected=${at === marked} onClick=${() => pick(option.value)}>
-          <bdi>${option.label}</bdi> <span class="quiet">${option.note}</span>
-        </li>`,
-      )}
-    </ul>
-    ${answer && !options.length && html`<p class="choices quiet" role="status">${answer.error?.message ?? (answer.loading ? "Searching…" : "Nothing matches.")}</p>`}
+    <ul
+      id="${id}-choices" class="choices" role="listbox" aria-label="Choices" hidden=${!options.length}
+      onMouseDown=${(event) => event.preventDefault()}
+    >${options.map(choice)}</ul>
+    ${answer && !options.length && html`<p class="choices quiet" role="status">${whyNone(answer)}</p>`}
   </div>`;
 }
 
+const whyNone = ({ error, loading }) => error?.message ?? (loading ? "Searching…" : "Nothing matches.");
+
 export const CHOICES = 10;
+
+const userChoices = ({ users, near }) =>
+  [...users, ...near].map((user) => ({ value: user, label: user, note: users.length ? "" : "near match" }));
+
+/** Titles may repeat, so each comes with the item's first category. */
+const itemChoices = ({ items }) =>
+  items.map((row) => {
+    const category = Object.values(row.attributes).find((value) => typeof value === "string");
+    const note = [category, count(row.reviews, "review")].filter(Boolean).join(" · ");
+    return { value: row.item, label: titleOf(row), note };
+  });
 
 export const UserSearch = (props) => html`<${Search}
   ...${props} takesText
   find=${(search, id) => ask("GET", "users", { search, n: CHOICES }, id)}
-  choices=${({ users, near }) => (users.length ? users : near).map((user) => ({ value: user, label: user, note: users.length ? "" : "near match" }))}
+  choices=${userChoices}
 />`;
 
 export const ItemSearch = (props) => html`<${Search}
-  ...${props} placeholder="Any part of a title or id"
+  ...${props} placeholder="Title or id"
   find=${(search, id) => ask("GET", "items", { search, n: CHOICES }, id)}
-  choices=${({ items }) => items.map((row) => ({ value: row.item, label: titleOf(row), note: count(row.reviews, "review") }))}
+  choices=${itemChoices}
 />`;
