@@ -11,7 +11,7 @@ import numpy as np
 from multicrit.compute import Array
 
 _HIDDEN = 24
-_LIMIT = 6.0  # standard deviations; features are clipped there, so that nothing is extrapolated far
+LIMIT = 6.0  # standard deviations; features are clipped there, so that nothing is extrapolated far
 _BATCH, _EPOCHS, _FEWEST_STEPS, _MOST_STEPS, _RATE = 512, 10, 100, 800, 0.004
 # Penalties on squared weights against the summed loss, at 30,000 rows. They grow as 1 / √rows.
 _HIDDEN_PENALTY, _DIRECT_PENALTY, _OFFSET_PENALTY, _PENALTY_ROWS = 45.0, 600.0, 10.0, 30_000
@@ -22,12 +22,13 @@ class Weights(NamedTuple):
     second: Array  # (levels, hidden): B, transposed
     trust: Array  # (offsets,): c
 
-    def forward(self, inputs: Array, offsets: Array) -> tuple[Array, Array]:
+    def forward(self, inputs: Array, offsets: Array | None = None) -> tuple[Array, Array]:
         """The hidden units and the chances, from inputs (features + 1, rows) and offsets (offsets × levels, rows)."""
         outputs, units = self.first @ inputs, self.second.shape[1]
         hidden, logits = np.maximum(outputs[:units], 0), outputs[units:]
         logits += self.second @ hidden
-        logits += (self.trust @ offsets.reshape(len(self.trust), logits.size)).reshape(logits.shape)
+        if offsets is not None:
+            logits += (self.trust @ offsets.reshape(len(self.trust), logits.size)).reshape(logits.shape)
         logits -= logits.max(axis=0)
         chances = np.exp(np.maximum(logits, -30, out=logits), out=logits)
         chances /= chances.sum(axis=0)
@@ -59,7 +60,7 @@ class Standardiser(NamedTuple):
         """In place."""
         features -= self.centre
         features *= self.scale
-        return np.minimum(np.maximum(features, -_LIMIT, out=features), _LIMIT, out=features)
+        return np.minimum(np.maximum(features, -LIMIT, out=features), LIMIT, out=features)
 
 
 def train(inputs: Array, offsets: Array, targets: Array, levels: Array, noise: float, seed: int) -> Weights:

@@ -17,7 +17,7 @@ _MOST_WINDOWS, _ENOUGH_USERS, _MANY_REVIEWS = 4, 1000, 200_000
 _NEWCOMER_GROUPS = 32  # newcomers all have the same signals, so they are pooled
 _SIZE = 20
 _TAIL = 10
-_TAIL_WEIGHT = 0.03  # lists are judged at the top; the rest of the catalogue only has to be roughly right
+_TAIL_WEIGHT = 0.1  # lists are judged at the top; the rest of the catalogue only has to be roughly right
 _USERS_A_BLOCK = 500
 
 

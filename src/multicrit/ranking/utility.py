@@ -1,11 +1,12 @@
-"""Lists as advice: items that the user is likely to pick, and likelier still to like."""
+"""Lists as advice: items that the user is likely to pick and to like, and unlikely to regret."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from multicrit.algorithms.accumulator import Accumulator, accumulator, keep_largest
 from multicrit.algorithms.top_k import top_k, top_k_by_group
-from multicrit.compute import Array, in_parallel
+from multicrit.compute import Array, in_parallel, kernel
 from multicrit.data.table import Change, Pairs, Profiles, Table
 from multicrit.parts import Names, Notes, Stored
 from multicrit.predictors.base import Estimate
@@ -16,25 +17,28 @@ from multicrit.ranking.signals.base import Search
 from multicrit.ranking.similar import with_attributes
 from multicrit.stacking.rating_model import StackedRatingModel
 
-POWERS = np.arange(1, 4.1, 0.25)
-_LIKES_GIVEN_UP = 0.03
+AVERSIONS = np.arange(4.0, 17)
+_LIKES_GIVEN_UP = 0.015
 _FEWEST_PLACES = 10  # so that a shorter list is the head of the usual one
-_PLAIN, _STEERED, _BY_RATING, _BOUNDED = 2, 4, 10, 15  # candidates for each place
+_RETRIEVED = 2  # by each block, for each place
+_PLAIN, _STEERED, _BY_RATING, _BOUNDED = 1.5, 3, 10, 15  # pairs predicted for each place
 _STEERING = 5.0  # doubling one of four weights then doubles the score for each standard deviation, about
 _LEAST_SPREAD = 0.01  # of the scale
 _SURVEYED_USERS, _SURVEYED_ITEMS = 300, 40
+_GRID = np.linspace(0, 1, 257)  # of the scale, at which the worth of a guessed rating is tabulated
 _PAST_ITEMS = 10
 
 
 @dataclass(eq=False)
 class UtilityRanker(Ranker):
-    """score = P(pick) × p_like^power, and the caller's weights multiply that by exp(shift).
+    """score = P(pick) × p_like × exp(−aversion × shortfall), and the caller's weights multiply that by exp(shift).
 
-    The power 1 would find the most picks that are liked. A higher one gives up a few of those to avoid many that
-    are disliked, and the fit takes the highest that costs no more than 3%, by the model's own chances.
+    The first two would find the most picks that are liked. The third is loss aversion (Kahneman and Tversky, 1979):
+    the shortfall is how far the expected rating is below the site's mean, as a share of the scale. The fit takes the
+    highest aversion that costs no more than 1.5% of the liked picks, by the model's own chances.
 
     The shift grows with the criteria that were raised above the lowest weight. It falls with none, so no item gains by
-    being worse on the others. Before a user's own ratings are predicted, those of an unknown user stand in.
+    being worse on the others. A shortlist is chosen by guessed ratings: dot products with the items' `vectors_`.
     """
 
     picks: PoissonRanker
@@ -42,14 +46,15 @@ class UtilityRanker(Ranker):
     stored = Stored(
         "utility-ranker",
         1,
-        power="power_",
-        log_like="log_like_",
-        criteria="criteria_",
+        aversion="aversion_",
+        usual_rating="usual_rating_",
+        worth="worth_",
         vectors="vectors_",
+        criteria="criteria_",
         usual_criteria="usual_criteria_",
         criteria_spread="criteria_spread_",
     )
-    per_item = ("log_like_", "criteria_", "vectors_")
+    per_item = ("vectors_", "criteria_")
 
     def pair_with(self, ratings: StackedRatingModel) -> None:
         """Name the source of predicted ratings, which must be fitted and updated before this."""
@@ -57,9 +62,12 @@ class UtilityRanker(Ranker):
 
     def fit(self, table: Table, seed: int) -> None:
         self.picks.fit(table, seed)
-        self.log_like_ = np.zeros(table.n_items, np.float32)
-        self.criteria_ = np.zeros((table.n_items, table.n_criteria), np.float32)
+        self.calibrate(table)
+
+    def calibrate(self, table: Table) -> None:
+        """Learn all that follows from the fitted ratings and picks."""
         self.vectors_ = self._ratings.item_vectors(np.arange(table.n_items))
+        self.criteria_ = np.zeros((table.n_items, table.n_criteria), np.float32)
         self._estimate_items(table, np.arange(table.n_items))
         self._survey(table)
 
@@ -72,62 +80,77 @@ class UtilityRanker(Ranker):
 
         def estimate_some(first: int, last: int) -> None:
             some, nobody = items[first:last].astype(np.int32), table.profiles(np.array([-1], np.int32))
-            estimate = self._ratings.estimate(table, Pairs(nobody, np.zeros_like(some), some))
+            ratings = self._ratings.estimate(table, Pairs(nobody, np.zeros_like(some), some)).values
             vectors, (stranger,) = self._ratings.item_vectors(some), self._ratings.user_vectors(nobody)
-            vectors[:, 1] += (estimate.values[:, 0] - vectors @ stranger) / stranger[1]
-            self.vectors_[some] = vectors
-            self.log_like_[some], self.criteria_[some] = np.log(estimate.extras["p_like"]), estimate.values[:, 1:]
+            vectors[:, 1] += (ratings[:, 0] - vectors @ stranger) / stranger[1]
+            self.vectors_[some], self.criteria_[some] = vectors, ratings[:, 1:]
 
         in_parallel(estimate_some, len(items), 8192)
 
     def _survey(self, table: Table) -> None:
-        """From some users' candidates: the power, each criterion's mean, and its spread among one user's."""
+        """From some users' candidates: the aversion, what a rating is worth, and each criterion's mean and spread."""
         users = np.flatnonzero(table.user_count)
-        users = np.append(users[:: len(users) // _SURVEYED_USERS + 1], -1).astype(np.int32)
-        allowed, self.power_ = table.item_count > 0, 2.0
-        pairs, log_rate = self._shortlist(table, table.profiles(users), Search(_SURVEYED_ITEMS, allowed, False), None)
-        estimate, picked = self._ratings.estimate(table, pairs), chance(log_rate)
-        like, criteria = estimate.extras["p_like"], estimate.values[:, 1:]
-        lists = (top_k_by_group(pairs.who, picked * like**power, pairs.item, _FEWEST_PLACES)[0] for power in POWERS)
-        found = np.array([picked[listed] @ like[listed] for listed in lists])
-        self.power_ = float(POWERS[found >= (1 - _LIKES_GIVEN_UP) * found[0]].max())
+        profiles = table.profiles(np.append(users[:: len(users) // _SURVEYED_USERS + 1], -1).astype(np.int32))
+        self.usual_rating_, self.worth_ = self._ratings.mean_rating, np.ones(len(_GRID), np.float32)
+        search = Search(_SURVEYED_ITEMS, table.item_count > 0, include_seen=False)
+        pairs, log_rate = self._shortlist(table, profiles, search, _SURVEYED_ITEMS, None)
+        estimate = self._ratings.estimate(table, pairs)
+        overall, criteria, like = estimate.values[:, 0], estimate.values[:, 1:], estimate.extras["p_like"]
+
+        liked, shortfall = chance(log_rate) * like, self._shortfall(table, overall)
+        scores = (liked * np.exp(-aversion * shortfall) for aversion in (0, *AVERSIONS))
+        most, *found = (liked[top_k_by_group(pairs.who, s, pairs.item, _FEWEST_PLACES)[0]].sum() for s in scores)
+        self.aversion_ = float(AVERSIONS[np.array(found) >= (1 - _LIKES_GIVEN_UP) * most].max(initial=AVERSIONS[0]))
+
+        heights = np.column_stack([np.ones(len(like)), (overall - table.low[0]) / table.span[0]])
+        intercept, slope = np.linalg.lstsq(heights, np.log(like / (1 - like)))[0]
+        shortfall = self._shortfall(table, table.low[0] + table.span[0] * _GRID)
+        log_like = -np.logaddexp(0, -intercept - max(slope, 0) * _GRID)
+        self.worth_ = np.exp(log_like.clip(-15) - self.aversion_ * shortfall).astype(np.float32)
+
         steps = np.diff(criteria, axis=0)[np.diff(pairs.who) == 0]
         spread = np.sqrt(np.square(steps).sum(axis=0) / max(2 * len(steps), 1))
         self.usual_criteria_ = criteria.mean(axis=0)
         self.criteria_spread_ = np.maximum(spread, _LEAST_SPREAD * table.span[1:])
 
+    def _shortfall(self, table: Table, overall: Array) -> Array:
+        return np.maximum(self.usual_rating_ - overall, 0) / table.span[0]
+
     def ranked_by(self) -> str:
-        return "how likely the user is to pick the item and, above all, to like it"
+        return "how likely the user is to pick the item and to like it"
 
     def shortlist_size(self, request: Request) -> int | None:
         depth = _BY_RATING if request.by_rating else _PLAIN if request.tilt is None else _STEERED
-        size = max(request.n, _FEWEST_PLACES) * (depth if request.minimum is None else _BOUNDED)
+        size = int(max(request.n, _FEWEST_PLACES) * (depth if request.minimum is None else _BOUNDED))
         return size if 2 * size < len(request.candidates) else None
 
     def retrieve(self, table: Table, profiles: Profiles, request: Request) -> tuple[Pairs, Array]:
         size = self.shortlist_size(request) or 0
         if not request.by_rating:
-            return self._shortlist(table, profiles, Search(size, request.allowed, request.include_seen), request.tilt)
+            search = Search(int(size * _RETRIEVED / _PLAIN), request.allowed, request.include_seen)
+            return self._shortlist(table, profiles, search, size, request.tilt)
         users, items = self._ratings.user_vectors(profiles), self.vectors_
         if request.tilt is not None:
-            users = np.hstack(
-                [users, np.tile(request.tilt * table.span[0] / table.span[1:], (len(users), 1))], dtype="f"
-            )
-            items = np.hstack([items, self.criteria_])
+            slopes = np.tile(request.tilt * table.span[0] / table.span[1:], (len(users), 1))
+            users, items = np.hstack([users, slopes], dtype=np.float32), np.hstack([items, self.criteria_])
         pairs = largest_products(table, profiles, users, items, request, size)
         return pairs, pairs.item
 
-    def _shortlist(self, table: Table, profiles: Profiles, search: Search, tilt: Array | None) -> tuple[Pairs, Array]:
-        """The candidates that would score best if the user rated as anyone does, and the logs of their rates."""
+    def _shortlist(
+        self, table: Table, profiles: Profiles, search: Search, size: int, tilt: Array | None
+    ) -> tuple[Pairs, Array]:
+        """The candidates that would score best if their guessed ratings were right, and the logs of their rates."""
         histories = self.picks.extractor_.histories(table, profiles)
         bounds, item = self.picks.extractor_.retrieve(table, histories, search)
-        log_rate = self.picks.log_rates(table, histories, bounds, item)
-        promise = log_rate + self.power_ * self.log_like_[item]
+        log_rate = promise = self.picks.log_rates(table, histories, bounds, item)
         if tilt is not None:
-            promise += self._shift(self.criteria_.take(item, axis=0), tilt)
-        who = np.arange(len(bounds) - 1, dtype=np.int32).repeat(bounds[1:] - bounds[:-1])
-        best, _ = top_k_by_group(who, promise, item, search.size)
-        return Pairs(profiles, who[best], item[best]), log_rate[best]
+            promise = log_rate + self._shift(self.criteria_.take(item, axis=0), tilt).astype(np.float32)
+        guess = self._ratings.user_vectors(profiles), self.vectors_, table.low[0], table.span[0]
+        who, best = np.empty((2, (len(bounds) - 1) * size), np.int32)
+        _, codes, keys = accumulator("items", table.n_items)
+        rate = np.exp(np.minimum(np.maximum(promise, -40), 40))
+        count = _most_promising(bounds, item, rate, *guess, self.worth_, size, who, best, codes, keys)
+        return Pairs(profiles, who[:count], item[best[:count]]), log_rate[best[:count]]
 
     def _shift(self, criteria: Array, tilt: Array) -> Array:
         """In standard deviations, so that a weight steers as firmly however little the items differ."""
@@ -141,12 +164,15 @@ class UtilityRanker(Ranker):
         if prior is None:
             histories = self.picks.extractor_.histories(table, pairs.profiles)
             prior = self.picks.log_rates(table, histories, pairs.bounds(), np.array(pairs.item, np.int32))
-        score = chance(prior) * estimate.extras["p_like"] ** self.power_
+        score = chance(prior) * estimate.extras["p_like"] * self._discount(table, estimate)
         if request.tilt is None:
             return score
         # Near the product itself while that is small, and below 1 without ever rounding to a tie.
         steered = np.logaddexp(0, np.log(score) + self._shift(estimate.values[:, 1:], request.tilt))
         return steered / (1 + steered)
+
+    def _discount(self, table: Table, estimate: Estimate) -> Array:
+        return np.exp(-self.aversion_ * self._shortfall(table, estimate.values[:, 0]))
 
     def describe(self, table: Table, pair: Pairs, names: Names) -> Notes:
         """What the history adds to log(rate) is shared among its items by how much each would raise the rate alone."""
@@ -166,7 +192,7 @@ class UtilityRanker(Ranker):
         blocks = zip(extractor.blocks(), extractor.spans, strict=True)
         details = {
             "pick_chance": float(chance(terms.sum())),
-            "like_power": self.power_,
+            "discount": float(self._discount(table, self._ratings.estimate(table, pair))[0]),
             "pick_terms": {block.saved_name(): float(terms[span].sum()) for block, span in blocks},
             "pick_contribution": float(terms[personal].sum()),
             "pick_neighbours": int(np.isin(neighbours, raters).sum()),
@@ -178,7 +204,7 @@ class UtilityRanker(Ranker):
         """From 0 to 1, by who reviews the items. One shared reviewer counts for nothing.
 
         It is the damped cosine of the two sets of raters, times how well the items match in the spectral embedding. A
-        little comes from that match alone, and a trace from being liked as often, so that every item has some.
+        little comes from that match alone, and a trace from being rated as highly, so that every item has some.
         """
         raters = table.by_user.pick(table.by_item.other[table.by_item.start[item] : table.by_item.stop[item]])
         common = np.bincount(raters.other[raters.entries()[1]], minlength=table.n_items)
@@ -186,6 +212,38 @@ class UtilityRanker(Ranker):
         match = spectral.similarity(item).clip(0, 1) if spectral else np.ones(table.n_items)
         trust = np.sqrt((table.item_count - 1).clip(0) / counts)
         cosine = (common - 1).clip(0) / np.sqrt(counts * counts[item])
-        liked_alike = 1 - np.abs(np.exp(self.log_like_) - np.exp(self.log_like_[item]))
+        ratings = self.vectors_ @ self._ratings.user_vectors(table.profiles(np.array([-1], np.int32)))[0]
+        liked_alike = 1 - np.minimum(np.abs(ratings - ratings[item]) / table.span[0], 1)
         trace = 0.09 * match * trust * trust[item] + 0.01 * liked_alike * (0.1 + 0.9 * trust)
         return with_attributes(table, item, 0.45 * cosine * (1 + match) + trace)
+
+
+@kernel(fastmath=True)
+def _most_promising(
+    bounds: Array,
+    item: Array,
+    rate: Array,
+    users: Array,
+    items: Array,
+    low: float,
+    span: float,
+    worth: Array,
+    size: int,
+    who: Array,
+    best: Array,
+    codes: Array,
+    keys: Array,
+) -> int:
+    """List in `who` and `best` each user's `size` pairs with the highest rate × worth. Returns how many are listed."""
+    count, steps = 0, len(worth) - 1
+    for user in range(len(users)):
+        for pair in range(bounds[user], bounds[user + 1]):
+            code, rating = np.uint32(item[pair]), np.float32(0)
+            for axis in range(users.shape[1]):
+                rating += users[user, axis] * items[code, axis]
+            step = min(max(int((rating - low) / span * steps), 0), steps)
+            codes[pair - bounds[user]], keys[pair - bounds[user]] = pair, rate[pair] * worth[step]
+        for at in range(keep_largest(codes, keys, bounds[user + 1] - bounds[user], size)):
+            who[count], best[count] = user, codes[at]
+            count += 1
+    return count

@@ -1,9 +1,11 @@
 """The second level of the stack: from features to the distribution of the overall rating."""
 
+from functools import cached_property
+
 import numpy as np
 
 from multicrit.algorithms.levels import Levels
-from multicrit.algorithms.mlp import Standardiser, Weights, train
+from multicrit.algorithms.mlp import LIMIT, Standardiser, Weights, train
 from multicrit.compute import Array
 from multicrit.parts import Part, Stored
 from multicrit.stacking.features import Features
@@ -33,7 +35,8 @@ class SoftmaxHead(Part):
     def trained(cls, examples: Examples, levels: Levels, noise: float, seed: int) -> SoftmaxHead:
         head, order = cls(), np.random.default_rng(seed).permutation(len(examples.ratings))
         head.blocks_, head.offsets_ = map(list, examples.features)
-        inputs, offsets = head._stacked(examples.features.map(lambda block: block.take(order, axis=0)), np.float32)
+        stacked = head._stacked(examples.features).take(order, axis=0).T
+        inputs, offsets = np.split(stacked, [1 + sum(block.shape[1] for block in examples.features.blocks.values())])
         standardiser = Standardiser.of(inputs)
         weights = train(
             standardiser.apply(inputs), offsets, levels.spread(examples.ratings[order]), levels.value, noise, seed
@@ -47,15 +50,27 @@ class SoftmaxHead(Part):
             head.corrections_[:, column] = np.linalg.solve(gram, design @ error[given].astype(np.float32))
         return head
 
-    def _stacked(self, features: Features, dtype: type) -> tuple[Array, Array]:
-        """The features and a one, and the offsets, with a column for each pair."""
+    def _stacked(self, features: Features) -> Array:
+        """float32, with a row for each pair: the features, a one, and the offsets."""
         blocks = [features.blocks[name] for name in self.blocks_]
-        inputs = np.concatenate([*blocks, np.ones((len(blocks[0]), 1))], axis=1, dtype=dtype)
-        offsets = np.concatenate([inputs[:, :0], *(features.offsets[name] for name in self.offsets_)], axis=1)
-        return inputs.T, offsets.T
+        blocks += [np.ones((len(blocks[0]), 1), np.float32), *(features.offsets[name] for name in self.offsets_)]
+        return np.concatenate(blocks, axis=1, dtype=np.float32)
+
+    @cached_property
+    def _unstandardised(self) -> tuple[Array, Array, Weights, Array]:
+        """The bounds of `_stacked`, and weights and corrections that take it as it is, to save passes over it."""
+        (centre, scale), (first, second, trust) = Standardiser(**self.standardiser_), Weights(**self.weights_)
+        linear = np.vstack([first, self.corrections_.T]) * scale.T
+        linear[:, -1:] -= linear @ centre
+        from_offsets = np.zeros((len(linear), len(trust) * len(second)))
+        from_offsets[second.shape[1] : len(first)] = np.kron(trust, np.eye(len(second)))
+        first, corrections = np.split(np.hstack([linear, from_offsets], dtype=np.float32), [len(first)])
+        reach = np.r_[LIMIT / np.maximum(scale[:, 0], 1e-30), np.full(from_offsets.shape[1], np.inf)]
+        low, high = (np.pad(centre[:, 0], (0, from_offsets.shape[1])) + [-reach, reach]).astype(np.float32)
+        return low, high, Weights(first, second.astype(np.float32), trust[:0]), np.ascontiguousarray(corrections.T)
 
     def predict(self, features: Features) -> tuple[Array, Array]:
         """The chances (levels, pairs), and what to add to the factors' criteria (pairs, criteria)."""
-        inputs, offsets = self._stacked(features, float)
-        Standardiser(**self.standardiser_).apply(inputs)
-        return Weights(**self.weights_).forward(inputs, offsets)[1], inputs.T @ self.corrections_
+        (low, high, weights, corrections), stacked = self._unstandardised, self._stacked(features)
+        np.minimum(np.maximum(stacked, low, out=stacked), high, out=stacked)
+        return weights.forward(stacked.T)[1], stacked @ corrections

@@ -66,6 +66,11 @@ class StackedRatingModel(Part):
     def levels(self) -> Levels:
         return Levels(**self.levels_)
 
+    @property
+    def mean_rating(self) -> float:
+        """The mean overall rating at the fit; where there was none, the middle of the scale."""
+        return float(self.extractor_.factors.shared.centre[0])
+
     @cached_property
     def _liked(self) -> Array:
         return _SURE + (1 - 2 * _SURE) * self.levels.share_from(self.like_)
@@ -77,6 +82,7 @@ class StackedRatingModel(Part):
         """The overall rating is the mean of the distribution that `chances` gives, and the extras are of it too."""
         features = self.extractor_.features(table, pairs)
         chances, corrections = self.head_.predict(features)
+        chances = _in_double_precision(chances)
         values, (mean, median, low, high) = self.extractor_.ratings(features), self.levels.summarise(chances, _MASS)
         values[:, 0] = mean
         values[:, 1:] += corrections
@@ -86,7 +92,7 @@ class StackedRatingModel(Part):
 
     def chances(self, table: Table, pairs: Pairs) -> tuple[Levels, Array]:
         """The levels of the overall rating, and the chance of each (levels, pairs)."""
-        return self.levels, self.head_.predict(self.extractor_.features(table, pairs))[0]
+        return self.levels, _in_double_precision(self.head_.predict(self.extractor_.features(table, pairs))[0])
 
     def complete(self, table: Table, pairs: Pairs, criteria: Array) -> Array:
         if not self.completer_ or not self.extractor_.criteria:
@@ -101,3 +107,8 @@ class StackedRatingModel(Part):
     def item_vectors(self, items: Array) -> Array:
         """float32 (items, width): biases and factors, which hold what attributes say. Updates change them."""
         return np.hstack([factors.item_vectors(items) for factors in self.extractor_.factorisations])
+
+
+def _in_double_precision(chances: Array) -> Array:
+    """So that they still sum to 1."""
+    return chances / chances.sum(axis=0, dtype=float)

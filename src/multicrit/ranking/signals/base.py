@@ -77,10 +77,10 @@ def _strongest_targets(
     found: Array,
     sums: Accumulator,
 ) -> None:
-    totals, codes = sums.totals, sums.codes
+    totals, codes, keys = sums
     for user in range(len(found)):
-        count = np.uint64(0)
-        for entry in range(histories.bounds[user], histories.bounds[user + 1]):
+        count, first, last = np.uint64(0), histories.bounds[user], histories.bounds[user + 1]
+        for entry in range(first, last):
             weight = histories.weights[0, entry] + histories.weights[-1, entry]
             for slot in range(sources.shape[1]):
                 source = np.uint32(sources[entry, slot])
@@ -91,21 +91,10 @@ def _strongest_targets(
                     codes[count] = code
                     count += np.uint64(totals[code] == 0)
                     totals[code] += amount
-        take_best(sums, as_int(count), histories, user, allowed, include_seen, found)
-
-
-@kernel
-def take_best(
-    sums: Accumulator, count: int, histories: Histories, user: int, allowed: Array, include_seen: bool, found: Array
-) -> None:
-    """Write the allowed items with the highest totals to the user's row of `found`, and clear the accumulator.
-
-    A short history says too little to fill every place.
-    """
-    (totals, codes, keys), first, last = sums, histories.bounds[user], histories.bounds[user + 1]
-    for entry in range(first, first if include_seen else last):
-        totals[histories.item[entry]] = 0
-    for at in range(count):
-        keys[at], totals[codes[at]] = totals[codes[at]] * allowed[codes[at]], 0
-    for at in range(keep_largest(codes, keys, count, found.shape[1] * min(last - first + 3, 10) // 10)):
-        found[user, at] = codes[at]
+        for entry in range(first, first if include_seen else last):
+            totals[histories.item[entry]] = 0
+        for at in range(count):
+            keys[at], totals[codes[at]] = totals[codes[at]] * allowed[codes[at]], 0
+        places = found.shape[1] * min(last - first + 3, 10) // 10  # a short history says too little to fill them all
+        for at in range(keep_largest(codes, keys, as_int(count), places)):
+            found[user, at] = codes[at]

@@ -18,7 +18,9 @@ from multicrit.ranking.signals.popularity import Popularity
 from multicrit.ranking.signals.spectral import SpectralEmbedding
 from multicrit.ranking.signals.user_knn import UserKnn
 
-_POPULAR_FOR_NEWCOMERS = 4  # times as many as for others
+_POPULAR = 2  # times the search's size
+_FOR_NEWCOMERS = 2  # times as many again
+_FOR_DATED = 2  # what is rising, or follows the latest reviews, is further down the retrievers' lists
 
 
 @dataclass(eq=False)
@@ -71,15 +73,18 @@ class SignalExtractor(Part):
         return Histories.of(table, profiles, self.like, self.dated)
 
     def retrieve(self, table: Table, histories: Histories, search: Search) -> tuple[Array, Array]:
-        """Bounds and items, as in `Candidates`: what any block retrieves, and `search.size` more that are popular."""
+        """Bounds and items, as in `Candidates`: what any block retrieves, and some more that are popular."""
+        if self.dated:
+            search = Search(_FOR_DATED * search.size, *search[1:])
         lists = [found for block in self.blocks() if (found := block.retrieve(table, histories, search)) is not None]
         retrieved = np.concatenate(lists or [np.zeros((len(histories.user), 0), np.int32)], axis=1)
         longest = int((histories.bounds[1:] - histories.bounds[:-1]).max(initial=0))
-        popular = self.popularity_.most_popular(table, search.allowed, _POPULAR_FOR_NEWCOMERS * search.size + longest)
+        more = _POPULAR * search.size
+        popular = self.popularity_.most_popular(table, search.allowed, _FOR_NEWCOMERS * more + longest)
         bounds = np.zeros(len(retrieved) + 1, np.int64)
-        item = np.empty(len(retrieved) * (retrieved.shape[1] + _POPULAR_FOR_NEWCOMERS * search.size), np.int32)
+        item = np.empty(len(retrieved) * (retrieved.shape[1] + _FOR_NEWCOMERS * more), np.int32)
         taken = accumulator("items", table.n_items).totals
-        _merge(histories, search.include_seen, retrieved, popular, search.size, bounds, item, taken)
+        _merge(histories, search.include_seen, retrieved, popular, more, bounds, item, taken)
         return bounds, item[: bounds[-1]]
 
     def extract(self, table: Table, histories: Histories, bounds: Array, item: Array) -> Array:
@@ -113,7 +118,7 @@ def _merge(
             if code >= 0 and not taken[code]:
                 taken[code], item[end] = 1, code
                 end += 1
-        left = size if first < last else _POPULAR_FOR_NEWCOMERS * size
+        left = size if first < last else _FOR_NEWCOMERS * size
         for place in range(len(popular)):
             if not left:
                 break

@@ -12,7 +12,7 @@ ALL, LATEST = 0, 1
 LATEST_REVIEWS = 5
 LEAST_WEIGHT = 0.1  # of a review at the bottom of the scale
 _EARLIER_WEIGHT = 0.01  # among the latest, of an earlier review
-_FULL_HEIGHT = 2 / 3  # of the way from the bottom of the scale to a liked rating
+_FULL_HEIGHT = 0.5  # of the way from the bottom of the scale to a liked rating
 
 
 class Histories(NamedTuple):

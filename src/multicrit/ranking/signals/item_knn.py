@@ -13,7 +13,7 @@ from multicrit.ranking.signals.user_knn import rater_weight
 NEIGHBOURS = 64
 DAMPING = 5.0
 MOST_RATERS = 2048  # of one item are visited
-_PLACES_A_CANDIDATE = 3
+_PLACES_A_CANDIDATE = 4
 _RENEWALS_A_DOUBLING = 8
 _ITEMS_A_BLOCK = 512
 
@@ -71,37 +71,37 @@ class ItemKnn(Block):
 
     def compute(self, table: Table, histories: Histories, candidates: Candidates, out: Array) -> None:
         """The strongest single link, less one rater for luck; and the log of the mean chance over the item's share."""
-        place = accumulator("items", table.n_items).totals.view(np.int32)
-        _gather(self.mass_, self.neighbour_, self.chance_, histories, candidates, out, place)
+        sums = accumulator("links", 4 * table.n_items).keys[: 4 * table.n_items].reshape(-1, 4)
+        _gather(self.mass_, self.neighbour_, self.chance_, histories, candidates, out, sums)
         np.log1p(out[1:], out=out[1:])
         out[2:] -= out[1]
 
 
 @kernel(fastmath=True)
 def _gather(
-    mass: Array, neighbour: Array, chance: Array, histories: Histories, candidates: Candidates, out: Array, place: Array
+    mass: Array, neighbour: Array, chance: Array, histories: Histories, candidates: Candidates, out: Array, sums: Array
 ) -> None:
-    """`place` is scratch by item, zero before and after."""
+    """`sums` (items, 4) is scratch. Every link is added without a branch, and only the candidates' rows are cleared."""
     weights, damping = histories.weights, np.float32(DAMPING)
     for user in range(len(histories.user)):
         pairs = range(candidates.bounds[user], candidates.bounds[user + 1])
         for pair in pairs:
-            place[candidates.item[pair]] = pair + 1
-        count = histories.bounds[user + 1] - histories.bounds[user]
+            for column in range(4):
+                sums[candidates.item[pair], column] = 0
+        count = np.float32(histories.bounds[user + 1] - histories.bounds[user])
         for entry in range(histories.bounds[user], histories.bounds[user + 1]):
-            source = np.uint32(histories.item[entry])
-            luck, weight = np.float32(1) / (mass[source] + damping), np.float32(count) * weights[ALL, entry]
+            source, weight, latest = np.uint32(histories.item[entry]), weights[ALL, entry], weights[-1, entry]
+            luck = np.float32(1) / (mass[source] + damping)
             for link in range(NEIGHBOURS):
-                if place[neighbour[source, link]]:
-                    at = np.uint32(place[neighbour[source, link]] - 1)
-                    out[0, at] = max(out[0, at], weight * (chance[source, link] - luck))
-                    for kind in range(len(weights)):
-                        out[1 + kind, at] += weights[kind, entry] * chance[source, link]
+                target, amount = neighbour[source, link], chance[source, link]
+                sums[target, 0] = max(sums[target, 0], weight * (amount - luck))
+                sums[target, 1] += weight * amount
+                sums[target, 2] += latest * amount
         for pair in pairs:
-            place[candidates.item[pair]] = 0
-            out[0, pair] *= np.float32(10) / np.sqrt(np.sqrt(mass[candidates.item[pair]] + damping))
-            for kind in range(len(weights)):
-                out[1 + kind, pair] *= np.float32(0.2) / candidates.share[pair]
+            item = candidates.item[pair]
+            out[0, pair] = sums[item, 0] * count * np.float32(10) / np.sqrt(np.sqrt(mass[item] + damping))
+            for kind in range(1, len(out)):
+                out[kind, pair] = sums[item, kind] * np.float32(0.2) / candidates.share[pair]
 
 
 @kernel(fastmath=True)

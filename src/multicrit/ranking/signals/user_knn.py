@@ -9,14 +9,13 @@ from multicrit.algorithms.accumulator import Accumulator, accumulator, add, as_i
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Change, Rows, Table
 from multicrit.parts import Stored
-from multicrit.ranking.signals.base import Block, Candidates, Search, Signal, take_best
+from multicrit.ranking.signals.base import Block, Candidates, Signal
 from multicrit.ranking.signals.histories import ALL, Histories
 
 NEIGHBOURS = 40
 VISITS = 1500  # reviews read in search of neighbours
 LONGEST_ROW = 2000  # a user with more reviews is nobody's neighbour
 _FEW_RATERS = 32
-_NO_PAIRS = np.zeros(0, np.int32), np.zeros(0, np.float32)
 
 
 @register_jitable
@@ -47,30 +46,16 @@ class UserKnn(Block):
     def update(self, table: Table, change: Change) -> None:
         self.weight_[change.users] = rater_weight(table.user_count[change.users])
 
-    def retrieve(self, table: Table, histories: Histories, search: Search) -> Array:
-        found = np.full((len(histories.user), search.size), -1, np.int32)
-        nothing = Candidates(np.zeros(len(found) + 1, np.int64), *_NO_PAIRS)
-        self._score(table, histories, nothing, nothing.share, search, found)
-        return found
-
     def compute(self, table: Table, histories: Histories, candidates: Candidates, out: Array) -> None:
-        self._score(table, histories, candidates, out[0], _NO_SEARCH, _NO_PAIRS[0].reshape(0, 0))
+        sums = accumulator("users", table.n_users), accumulator("neighbours' items", table.n_items).keys
+        _score(table.by_user, table.by_item, self.weight_, histories, candidates, out[0], *sums)
         np.log1p(2.5 * out[0] / candidates.share, out=out[1])
         np.sqrt(9 * out[0], out=out[0])
-
-    def _score(
-        self, table: Table, histories: Histories, candidates: Candidates, scores: Array, search: Search, found: Array
-    ) -> None:
-        sums = accumulator("users", table.n_users), accumulator("items", table.n_items)
-        _score(table.by_user, table.by_item, self.weight_, histories, candidates, scores, *search[1:], found, *sums)
 
     def neighbours(self, table: Table, history: Histories) -> Array:
         """The codes of one user's neighbours."""
         users = accumulator("users", table.n_users)
         return users.codes[: _find_neighbours(table.by_item, self.weight_, history, 0, users)].copy()
-
-
-_NO_SEARCH = Search(0, np.zeros(0, bool), False)
 
 
 @kernel(fastmath=True)
@@ -106,27 +91,26 @@ def _score(
     histories: Histories,
     candidates: Candidates,
     scores: Array,
-    allowed: Array,
-    include_seen: bool,
-    found: Array,
     users: Accumulator,
-    items: Accumulator,
+    votes: Array,
 ) -> None:
-    """Write the candidates' `scores`, and fill `found` unless it is empty."""
+    """`votes` is scratch by item, of which only the cells that will be read are cleared."""
     for user in range(len(histories.user)):
-        total, count = 1e-30, as_int(0)
+        entries = range(histories.bounds[user], histories.bounds[user + 1])
+        pairs = range(candidates.bounds[user], candidates.bounds[user + 1])
+        for entry in entries:
+            votes[histories.item[entry]] = 0
+        for pair in pairs:
+            votes[candidates.item[pair]] = 0
+        total = 1e-30
         for at in range(_find_neighbours(by_item, weight, histories, user, users)):
             start, stop = by_user.start[users.codes[at]], by_user.stop[users.codes[at]]
             amount = users.keys[at] * users.keys[at] * users.keys[at]
-            count = add(items, count, by_user.other, start, stop, amount)
+            for position in range(np.uint64(start), np.uint64(stop)):
+                votes[np.uint32(by_user.other[position])] += amount
             total += amount * (stop - start)
         unseen = total
-        for entry in range(histories.bounds[user], histories.bounds[user + 1]):
-            unseen -= items.totals[histories.item[entry]]
-        for pair in range(candidates.bounds[user], candidates.bounds[user + 1]):
-            scores[pair] = items.totals[candidates.item[pair]] / max(unseen, 0.01 * total)
-        if len(found):
-            take_best(items, count, histories, user, allowed, include_seen, found)
-        else:
-            for at in range(count):
-                items.totals[items.codes[at]] = 0
+        for entry in entries:
+            unseen -= votes[histories.item[entry]]
+        for pair in pairs:
+            scores[pair] = votes[candidates.item[pair]] / max(unseen, 0.01 * total)
