@@ -17,11 +17,10 @@ from multicrit.ranking.signals.base import Search
 from multicrit.ranking.similar import with_attributes
 from multicrit.stacking.rating_model import StackedRatingModel
 
-AVERSIONS = np.arange(4.0, 17)
-_LIKES_GIVEN_UP = 0.015
+AVERSIONS = np.arange(4.0, 15)
+_LOSS_RATIO = 2.0  # a disliked pick loses as much as so many liked ones gain (Tversky and Kahneman, 1992)
 _FEWEST_PLACES = 10  # so that a shorter list is the head of the usual one
-_RETRIEVED = 2  # by each block, for each place
-_PLAIN, _STEERED, _BY_RATING, _BOUNDED = 1.5, 3, 10, 15  # pairs predicted for each place
+_PLAIN, _STEERED, _BY_RATING, _BOUNDED = 2, 4, 10, 15  # pairs predicted for each place
 _STEERING = 5.0  # doubling one of four weights then doubles the score for each standard deviation, about
 _LEAST_SPREAD = 0.01  # of the scale
 _SURVEYED_USERS, _SURVEYED_ITEMS = 300, 40
@@ -33,9 +32,9 @@ _PAST_ITEMS = 10
 class UtilityRanker(Ranker):
     """score = P(pick) × p_like × exp(−aversion × shortfall), and the caller's weights multiply that by exp(shift).
 
-    The first two would find the most picks that are liked. The third is loss aversion (Kahneman and Tversky, 1979):
-    the shortfall is how far the expected rating is below the site's mean, as a share of the scale. The fit takes the
-    highest aversion that costs no more than 1.5% of the liked picks, by the model's own chances.
+    The first two would find the most picks that are liked. The third is loss aversion: the shortfall is how far the
+    expected rating is below the site's mean, as a share of the scale. The fit takes the aversion whose lists have, by
+    the model's own chances, the most liked picks less twice the disliked.
 
     The shift grows with the criteria that were raised above the lowest weight. It falls with none, so no item gains by
     being worse on the others. A shortlist is chosen by guessed ratings: dot products with the items' `vectors_`.
@@ -93,14 +92,17 @@ class UtilityRanker(Ranker):
         profiles = table.profiles(np.append(users[:: len(users) // _SURVEYED_USERS + 1], -1).astype(np.int32))
         self.usual_rating_, self.worth_ = self._ratings.mean_rating, np.ones(len(_GRID), np.float32)
         search = Search(_SURVEYED_ITEMS, table.item_count > 0, include_seen=False)
-        pairs, log_rate = self._shortlist(table, profiles, search, _SURVEYED_ITEMS, None)
+        pairs, log_rate = self._shortlist(table, profiles, search, None)
         estimate = self._ratings.estimate(table, pairs)
         overall, criteria, like = estimate.values[:, 0], estimate.values[:, 1:], estimate.extras["p_like"]
 
-        liked, shortfall = chance(log_rate) * like, self._shortfall(table, overall)
-        scores = (liked * np.exp(-aversion * shortfall) for aversion in (0, *AVERSIONS))
-        most, *found = (liked[top_k_by_group(pairs.who, s, pairs.item, _FEWEST_PLACES)[0]].sum() for s in scores)
-        self.aversion_ = float(AVERSIONS[np.array(found) >= (1 - _LIKES_GIVEN_UP) * most].max(initial=AVERSIONS[0]))
+        levels, chances = self._ratings.chances(table, pairs)
+        dislike = (1 - levels.share_from(min(self._ratings.like_, (table.low[0] + table.high[0]) / 2))) @ chances
+        picked, shortfall = chance(log_rate), self._shortfall(table, overall)
+        scores = (picked * like * np.exp(-aversion * shortfall) for aversion in AVERSIONS)
+        lists = (top_k_by_group(pairs.who, score, pairs.item, _FEWEST_PLACES)[0] for score in scores)
+        gain = picked * (like - _LOSS_RATIO * dislike)
+        self.aversion_ = float(AVERSIONS[np.argmax([gain[listed].sum() for listed in lists])])
 
         heights = np.column_stack([np.ones(len(like)), (overall - table.low[0]) / table.span[0]])
         intercept, slope = np.linalg.lstsq(heights, np.log(like / (1 - like)))[0]
@@ -121,14 +123,14 @@ class UtilityRanker(Ranker):
 
     def shortlist_size(self, request: Request) -> int | None:
         depth = _BY_RATING if request.by_rating else _PLAIN if request.tilt is None else _STEERED
-        size = int(max(request.n, _FEWEST_PLACES) * (depth if request.minimum is None else _BOUNDED))
+        size = max(request.n, _FEWEST_PLACES) * (depth if request.minimum is None else _BOUNDED)
         return size if 2 * size < len(request.candidates) else None
 
     def retrieve(self, table: Table, profiles: Profiles, request: Request) -> tuple[Pairs, Array]:
         size = self.shortlist_size(request) or 0
         if not request.by_rating:
-            search = Search(int(size * _RETRIEVED / _PLAIN), request.allowed, request.include_seen)
-            return self._shortlist(table, profiles, search, size, request.tilt)
+            search = Search(size, request.allowed, request.include_seen)
+            return self._shortlist(table, profiles, search, request.tilt)
         users, items = self._ratings.user_vectors(profiles), self.vectors_
         if request.tilt is not None:
             slopes = np.tile(request.tilt * table.span[0] / table.span[1:], (len(users), 1))
@@ -136,9 +138,7 @@ class UtilityRanker(Ranker):
         pairs = largest_products(table, profiles, users, items, request, size)
         return pairs, pairs.item
 
-    def _shortlist(
-        self, table: Table, profiles: Profiles, search: Search, size: int, tilt: Array | None
-    ) -> tuple[Pairs, Array]:
+    def _shortlist(self, table: Table, profiles: Profiles, search: Search, tilt: Array | None) -> tuple[Pairs, Array]:
         """The candidates that would score best if their guessed ratings were right, and the logs of their rates."""
         histories = self.picks.extractor_.histories(table, profiles)
         bounds, item = self.picks.extractor_.retrieve(table, histories, search)
@@ -146,10 +146,10 @@ class UtilityRanker(Ranker):
         if tilt is not None:
             promise = log_rate + self._shift(self.criteria_.take(item, axis=0), tilt).astype(np.float32)
         guess = self._ratings.user_vectors(profiles), self.vectors_, table.low[0], table.span[0]
-        who, best = np.empty((2, (len(bounds) - 1) * size), np.int32)
+        who, best = np.empty((2, (len(bounds) - 1) * search.size), np.int32)
         _, codes, keys = accumulator("items", table.n_items)
         rate = np.exp(np.minimum(np.maximum(promise, -40), 40))
-        count = _most_promising(bounds, item, rate, *guess, self.worth_, size, who, best, codes, keys)
+        count = _most_promising(bounds, item, rate, *guess, self.worth_, search.size, who, best, codes, keys)
         return Pairs(profiles, who[:count], item[best[:count]]), log_rate[best[:count]]
 
     def _shift(self, criteria: Array, tilt: Array) -> Array:
