@@ -1,9 +1,10 @@
 """The HTTP service: request rates under load, and each route's time on a small and a large model. Needs wrk.
 
-python benchmarks/service.py [--small yahoo13] [--large beer] [--model auto] [--seconds 10]
+python benchmarks/service.py [--small yahoo13] [--large beer] [--catalogues SET ...] [--model auto] [--seconds 10]
 """
 
 import argparse
+import itertools
 import json
 import random
 import re
@@ -70,11 +71,12 @@ class Service:
 
 
 @contextmanager
-def serving(name, model):
-    ratings = mc.read_ratings(data_file("clean", name))
+def serving(name, model, with_items=False):
+    ratings = mc.read_ratings(data_file("catalogue" if with_items else "clean", name))
+    items = data_file("catalogue", f"{name}-items") if with_items else None
     with tempfile.TemporaryDirectory() as folder:
-        mc.make_model(model).fit(ratings).save(path := Path(folder) / "model.mcr")
-        command = [sys.executable, "-m", "multicrit", "serve", path, "--port", "0"]
+        mc.make_model(model).fit(ratings, items=items).save(path := Path(folder) / "model.mcr")
+        command = [sys.executable, "-m", "multicrit", "serve", path, "--port", "0", "--store", f"{path}.sqlite"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
             try:
                 port = next(found[1] for line in server.stderr if (found := re.search(r"127\.0\.0\.1:(\d+)", line)))
@@ -95,6 +97,7 @@ def send(connection, route, values):
     response = connection.getresponse()
     body = response.read()
     assert response.status == 200, body
+    return body
 
 
 def keep_writing(service, stop):
@@ -139,10 +142,10 @@ def rates(service, seconds):
     ]
 
 
-def route_times(service, repeats=31):
-    """The median ms of each route, over one connection."""
+def rating_routes(service):
+    """For each route, a function that draws a request."""
     user, item = service.user, service.item
-    routes = {
+    return {
         "GET /healthz": dict,
         "GET /recommend": user,
         "POST /recommend (weights)": lambda: user() | {"weights": {service.criteria[0]: 3}},
@@ -157,9 +160,47 @@ def route_times(service, repeats=31):
         "GET /metrics": dict,
         "PUT /ratings (1)": service.ratings,
         "PUT /ratings (100)": lambda: service.ratings(100),
+        "PATCH /ratings": lambda: user() | service.review(),
         "DELETE /ratings": lambda: user() | item(),
         "DELETE /users": user,
     }
+
+
+def catalogue_routes(service):
+    """The same for the calls that need attributes. They use the first category, and its commonest values."""
+    user, item, numbers = service.user, service.item, itertools.count()
+    with service.connect() as connection:
+        attributes = json.loads(send(connection, "GET /attributes", {}))["attributes"]
+    name, values = next((one["name"], one["values"]) for one in attributes if one["kind"] == "category")
+
+    def where():
+        return {name: service.random.choice(values)["value"]}
+
+    def items(count, draw):
+        return {"items": [draw() | {"attributes": where()} for _ in range(count)]}
+
+    return {
+        "GET /recommend": user,
+        "POST /recommend (where)": lambda: user() | {"where": where()},
+        "POST /recommend (cap)": lambda: user() | {"cap": {name: 2}},
+        "POST /recommend (reasons)": lambda: user() | {"reasons": True},
+        "POST /recommend (by rating)": lambda: user() | {"by": "rating"},
+        "POST /recommend (pareto)": lambda: user() | {"pareto": True},
+        "POST /lists (100 users, each where)": lambda: {"users": [user() | {"where": where()} for _ in range(100)]},
+        "GET /similar (where)": lambda: item() | {"where": f"{name}={where()[name]}"},
+        "GET /scorecard": item,
+        "POST /scorecard (where)": lambda: item() | {"rivals": where()},
+        "GET /items": lambda: {"search": item()["item"][:3]},
+        "GET /attributes": dict,
+        "PUT /items (1 new)": lambda: items(1, lambda: {"item": f"new-{next(numbers)}"}),
+        "PUT /items (1 changed)": lambda: items(1, item),
+        "PUT /items (100 changed)": lambda: items(100, item),
+        "DELETE /items": item,
+    }
+
+
+def route_times(service, routes, repeats=31):
+    """The median ms of each route, over one connection."""
     with service.connect() as connection:
         return {
             route: 1000 * timed(lambda route=route: send(connection, route, routes[route]()), repeats)[0]
@@ -167,22 +208,33 @@ def route_times(service, repeats=31):
         }
 
 
+def print_times(times):
+    routes = next(iter(times.values()))
+    print_table([{"route": route} | {f"{name} ms": one[route] for name, one in times.items()} for route in routes])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small", default="yahoo13")
     parser.add_argument("--large", default="beer")
+    parser.add_argument("--catalogues", nargs="+", default=["ratebeer", "hotels"], metavar="SET")
     parser.add_argument("--model", default="auto")
     parser.add_argument("--seconds", type=int, default=10, help="of each run of wrk")
     options = parser.parse_args()
     if not shutil.which("wrk"):
         sys.exit("This needs wrk. On Debian: apt-get install wrk")
     with serving(options.small, options.model) as service:
-        small = route_times(service)
+        small = route_times(service, rating_routes(service))
     with serving(options.large, options.model) as service:
         print(f"{options.model} on {options.large}, {CONNECTIONS} connections, {len(service.users):,} users in turn\n")
         print_table(rates(service, options.seconds))
-        large = route_times(service)
-    print_table([{"route": one, f"{options.small} ms": small[one], f"{options.large} ms": large[one]} for one in small])
+        large = route_times(service, rating_routes(service))
+    print_times({options.small: small, options.large: large})
+    times = {}
+    for name in options.catalogues:
+        with serving(name, options.model, with_items=True) as service:
+            times[name] = route_times(service, catalogue_routes(service))
+    print_times(times)
 
 
 if __name__ == "__main__":
