@@ -156,6 +156,8 @@ def test_numeric_ids_are_their_text(start, sample):
     client = start(mc.RoughMCCF().fit(numbered, items=[{"item": 9, "title": "Nine"}]))
     (row,) = client.post("/predict", json={"pairs": [{"user": 1, "item": "9"}]}).json()["predictions"]
     assert (row["user"], row["item"], row["title"], row["basis"].startswith("new")) == ("1", "9", "Nine", False)
+    (row,) = client.post("/predict", json={"pairs": [{"user": 1, "item": "unknown"}]}).json()["predictions"]
+    assert (row["title"], row["basis"]) == (None, "new-item")
     assert answer(client.get("/similar?item=9"), messages.SimilarItems)["items"]
 
 

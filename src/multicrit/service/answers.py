@@ -90,7 +90,7 @@ class Answers:
         frame = self.model.predict(Reviews(pl.Series(users), pl.Series(items), blank, library="polars"))
         columns, codes = frame.to_dict(as_series=False), fitted.items.codes(items)
         if (titles := fitted.catalogue.titles) is not None:
-            columns["title"] = titles[pl.Series(codes).replace(-1, None)].to_list()
+            columns["title"] = titles.gather(pl.Series(codes).replace(-1, None)).to_list()
         if chances:
             columns["chances"] = self._chances(fitted.table.pairs(fitted.users.codes(users), codes))
         return {"predictions": as_rows(columns, self.model.criteria)}

@@ -12,15 +12,16 @@ from multicrit.ranking.conditions import parse_conditions
 from multicrit.service import listings, messages
 from multicrit.service.answers import ListQuestion, Question
 from multicrit.service.live import LiveModel
-from multicrit.service.messages import MAX_BATCH, Id, Length, Offset, Text
+from multicrit.service.messages import Id, Length, Offset, Text
 from multicrit.service.replica import as_history
 from multicrit.service.writes import Entry
 
+_MAX_REPEATS = 100  # the server reads no address over 64 KiB; longer filters go in a body
 Conditions = Annotated[
-    Sequence[Text], Query(max_length=MAX_BATCH, description="Such as `city=Paris` or `price<=200`; may be repeated.")
+    Sequence[Text], Query(max_length=_MAX_REPEATS, description="Such as `city=Paris` or `price<=200`; may be repeated.")
 ]
 Caps = Annotated[
-    Sequence[Text], Query(max_length=MAX_BATCH, description="`chain=2` is at most two of each chain; may be repeated.")
+    Sequence[Text], Query(max_length=_MAX_REPEATS, description="`chain=2` is at most two of a chain; may be repeated.")
 ]
 
 
