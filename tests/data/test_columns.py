@@ -29,6 +29,9 @@ def used(ratings):
         ("username", "Movie Title", "score"),
         ("ID of user", "id_hotel", "Hotel Rating"),
         ("crm_customer_id", "fk_product_key", "rating_overall"),
+        ("employee_id", "firm", "Rating out of 5"),
+        ("CUSTOMER_NUMBER", "ARTICLE_NUMBER", "NUM_STARS"),
+        ("author_id", "listing_id", "review_scores_rating"),
         ("tbl_user", "tbl_item", "tbl_rating"),
     ],
 )
@@ -61,8 +64,8 @@ def test_what_is_not_a_criterion(reviews):
         "returning": ("a 0/1 flag", random.random(length) < 0.5),
         "price": ("numbers from 50 to 449", np.arange(length) + 50),
         "room_type": ("a category", random.integers(1, 6, length)),
-        "travel_goal": ("hardly follows the overall rating", random.integers(1, 6, length)),
-        "mood": ("hardly follows the overall rating", random.integers(1, 4, length)),
+        "travel_with": ("hardly follows the overall rating", random.integers(1, 6, length)),
+        "meal": ("hardly follows the overall rating", random.integers(1, 4, length)),
         "season": ("a circumstance", random.integers(1, 6, length)),
         "rooms": ("a count", random.geometric(0.7, length).clip(max=4)),
         "glucose": ("a measurement", random.uniform(3, 9, length)),
@@ -235,3 +238,46 @@ def test_many_grades_with_no_plus_or_minus_are_five_levels(reviews):
     ratings = mc.read_ratings(graded)
     assert ratings.to_polars().equals(reviews)
     assert mc.make_model("bias").fit(ratings).update(graded[:3]).fitted.schema.scales[0].high == 5
+
+
+def aspect(reviews, agreement, seed=0):
+    """Ratings that are spread as the overall rating is, and follow it in this share of the rows."""
+    follows = np.random.default_rng(seed).random(len(reviews)) < agreement
+    return reviews["overall"].zip_with(pl.Series(follows), reviews["overall"].shuffle(seed))
+
+
+@pytest.mark.parametrize("rows", [20, 60, 400])
+def test_noisy_and_rare_criteria_under_unknown_names(reviews, rows):
+    rare = pl.when(pl.int_range(pl.len()) % 50 < 2).then("value")
+    frame = reviews[:rows].with_columns(Lage=aspect(reviews[:rows], 0.25), concierge=rare)
+    assert mc.read_ratings(frame).criteria == ("service", "value", "Lage", "concierge")
+
+
+def test_columns_of_one_scale_of_which_none_follows_the_overall_rating(reviews):
+    cells = np.random.default_rng(0).integers(1, 6, (4, len(reviews)))
+    frame = reviews.select("user", "item", **dict(zip(("overall", "a", "b", "c"), cells, strict=True)))
+    assert mc.read_ratings(frame).criteria == ("a", "b", "c")
+
+
+def test_criteria_whose_names_suggest_something_else(reviews):
+    named = ("room_size", "class_quality", "code_quality", "language", "transport", "helpfulness")
+    frame = reviews.select("user", "item", "overall", *(aspect(reviews, 0.6).alias(name) for name in named))
+    assert mc.read_ratings(frame).criteria == named
+
+
+def test_measurements_that_follow_the_overall_rating(reviews):
+    noise = np.random.default_rng(0).normal(size=len(reviews))
+    frame = reviews.with_columns(polish=(pl.col("overall") / 2 + noise / 2).exp(), tone=(pl.col("overall") - 3) / 2.1)
+    assert mc.read_ratings(frame).criteria == ("service", "value")
+
+
+def test_a_code_with_an_aspects_name_among_other_codes(reviews):
+    random = np.random.default_rng(0)
+    codes = {name: random.integers(1, top + 1, 24) for name, top in (("season", 4), ("weather", 5), ("location", 3))}
+    assert mc.read_ratings(reviews[:24].select("user", "item", "overall", **codes)).criteria == ()
+
+
+def test_attributes_in_a_handful_of_reviews():
+    rows = {"user": [*"aabbccdd"], "item": [*"xyxzyzxy"], "overall": [4, 3, 5, 2, 3, 1, 4, 2]}
+    ratings = mc.read_ratings(rows | {"city": [*"PRPPRPPR"], "price": [100, 80, 100, 60, 80, 60, 100, 80]})
+    assert (ratings.criteria, ratings.catalogue.frame.columns) == ((), ["item", "city", "price"])

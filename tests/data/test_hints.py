@@ -79,6 +79,11 @@ def test_a_scale_that_changed_on_some_date(follow, reviews, rows, factor, later)
     assert declared["reviews"] == rows
 
 
+def test_a_short_run_of_low_ratings_is_no_change_of_scale(reviews):
+    overall = pl.when(pl.int_range(pl.len()) < 6).then(5).otherwise(pl.col("overall") * 2)
+    assert len(mc.read_ratings(reviews.sort("time").with_columns(overall=overall))) == 300
+
+
 def test_a_scale_that_never_changed(reviews):
     assert mc.read_ratings(reviews.with_columns(pl.col("overall") * 2)).schema.scales[0].high == 10
 
@@ -108,9 +113,7 @@ def test_true_repeats_under_guessed_names_are_no_question(reviews):
 def test_a_close_call_is_asked(follow):
     frame = mc.synthetic_ratings(5000, criteria=["service"]).to_polars()
     noise = np.random.default_rng(0).integers(1, 6, len(frame))
-    frame = frame.with_columns(
-        pl.Series("je ne sais quoi", np.where(np.arange(5000) % 10 < 3, frame["overall"], noise))
-    )
+    frame = frame.with_columns(pl.Series("je ne sais quoi", np.where(np.arange(5000) % 4 < 1, frame["overall"], noise)))
     _, (taken, left) = follow(frame, "criteria")
     assert (taken["criteria"], left["criteria"]) == (["service", "je ne sais quoi"], ["service"])
 
@@ -133,6 +136,9 @@ def test_a_long_layout_under_another_name(follow, reviews):
         ("user,item\na,x\n", {}, "ratings are needed"),
         ("user,item\na,x\n", {"overall": "none"}, "ratings are needed"),
         ("user,item,date\na,x,2021-01-01\n", {}, "ratings are needed"),
+        ("user,item,quantity\na,x,2\n", {}, "ratings are needed"),
+        ("user,item,quantity\na,x,2\n", {"overall": "none"}, "ratings are needed"),
+        (",Alien,Brazil\na,4,\nb,2,3\n", {}, "wide matrix, with a column for each item"),
         ("user,Alien,Brazil\na,4,\nb,2,3\n", {}, "wide matrix, with a column for each item"),
     ],
 )

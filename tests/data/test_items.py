@@ -96,6 +96,46 @@ def test_what_sums_up_the_ratings_is_not_learnt_from(sample):
     assert [one.name for one in items.attributes if one.learnt] == ["city", "price", "chain"]
 
 
+def test_summaries_in_words(sample):
+    mean = pl.col("overall").mean()
+    real = sample.group_by("item").agg(
+        score=pl.format("{}/5", mean.round(1)),
+        seen=pl.format("{} reviews", pl.len()),
+        points=pl.col("overall").sum(),
+        review_word=pl.when(mean > sample["overall"].mean()).then(pl.lit("Superb")).otherwise(pl.lit("Fair")),
+        rating=pl.format("PG-{}", pl.col("item").first().str.tail(1)),
+    )
+    items = mc.read_items(real, reviews=mc.read_ratings(sample))
+    assert [one.name for one in items.attributes if one.learnt] == ["rating"]
+    assert [one.kind for one in items.attributes] == ["number"] * 3 + ["category"] * 2
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["12", "1.400"], [12, 1400]),
+        (["1.204", "2.000.001"], [1204, 2_000_001]),
+        (["12", "1.125"], [12, 1.125]),
+        (["12.000", "1.400"], [12, 1.4]),
+        (["\uff19\uff19", "4 stars"], [99, 4]),
+    ],
+)
+def test_points_and_units_in_numbers(cells, numbers):
+    assert mc.read_items({"item": ["a", "b"], "size": cells}).frame["size"].to_list() == numbers
+
+
+def test_a_row_of_totals_is_no_item(file):
+    text = "item,city,price\na,Paris,1\nb,Rome\0;,2\nTotal,{},3\n"
+    assert mc.read_items(file(text.format(""))).frame["item"].to_list() == ["a", "b"]
+    assert len(mc.read_items(file(text.format("Paris"))).frame) == 3
+
+
+def test_a_slip_in_one_word_of_a_value(sample):
+    model = mc.make_model("bias").fit(sample, items=[{"item": "hotel-1", "city": "Paris Ile de France"}])
+    with pytest.raises(mc.MulticritError, match="Near matches: 'Paris Ile de France'"):
+        model.recommend("ann", where={"city": "Pariss"})
+
+
 @pytest.mark.parametrize("as_file", [False, True])
 def test_columns_that_are_the_same_in_all_reviews_of_an_item(sample, file, as_file):
     hotels = mc.sample_items().frame.with_columns(level=pl.int_range(pl.len()) % 5 + 1, abv=pl.col("price") / 50)

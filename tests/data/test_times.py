@@ -36,6 +36,8 @@ def times(*cells, **options):
         ),
         *((int(AFTERNOON) * unit, AFTERNOON) for unit in (1, 1000, 10**6, 10**9)),
         (20210323153000, AFTERNOON),
+        *((cell, DAY - 22 * 86_400) for cell in ("Date of stay: March 2021", "Mar-21")),
+        ("3:30 PM · Mar 23, 2021", AFTERNOON),
         ("2021-03-23T15:30:00.25Z", AFTERNOON + 0.25),
         ("2021-03-23 21:00:00+05:30", AFTERNOON),
         ("March 23, 2021 at 3:30 p.m.", AFTERNOON),

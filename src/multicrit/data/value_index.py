@@ -52,8 +52,11 @@ class ValueIndex(NamedTuple):
         return owner, self.value[np.arange(len(owner)) + (stop - np.cumsum(lengths))[owner]]
 
     def near(self, text: str) -> list[str]:
-        """A few labels that hold this text, or else are spelt much like it."""
+        """A few labels that hold this text, or else are spelt much like it, wholly or in one word."""
         wanted = folded(text)
         keys = list(itertools.islice((key for key in self.position if wanted and wanted in key), _NEAR_MATCHES))
-        keys = keys or difflib.get_close_matches(wanted, itertools.islice(self.position, _MOST_COMPARED), _NEAR_MATCHES)
-        return [self.labels[self.position[key]] for key in keys]
+        if not keys:
+            compared = list(itertools.islice(self.position, _MOST_COMPARED))
+            spellings = {word: key for key in compared for word in key.split()} | {key: key for key in compared}
+            keys = [spellings[one] for one in difflib.get_close_matches(wanted, spellings, _NEAR_MATCHES)]
+        return [self.labels[self.position[key]] for key in dict.fromkeys(keys)]

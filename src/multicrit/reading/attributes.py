@@ -15,6 +15,7 @@ from multicrit.reading import names
 from multicrit.reading.cells import BLANKS, GROUPED
 
 _CURRENCY = r"[\p{Sc}%\s'’]|^(?:US|USD|EUR|GBP)|(?:USD|EUR|GBP)$"
+_OUT_OF = r"(?i)(?: ?(?:/|out of) ?(?:5|10|20|100))? ?(?:stars?|reviews?|ratings?|votes?)?$"
 LIST = r"^(?:\[\s*(?:['\"\d].*)?\])$"
 _TAG_NAMES = frozenset(("tags", "genres", "categories", "amenities", "facilities", "cuisines", "keywords", "features"))
 _FEWEST_ITEMS = 20
@@ -78,9 +79,9 @@ def listed_as_bars(text: str) -> str:
 
 
 def read_amounts(texts: pl.Series) -> pl.Series:
-    """Numbers such as $1,204.50 and 1.204,5 €. A comma is a decimal point unless every one groups thousands."""
-    plain = texts.str.replace_all(_CURRENCY, "").str.replace("−", "-")
-    if plain.filter(plain.str.contains(",")).str.contains(GROUPED).all():
+    """Numbers such as $1,204.50, 1.204,5 € and 4.5/5. A comma is a decimal point unless every one groups thousands."""
+    plain = texts.str.normalize("NFKC").str.replace(_OUT_OF, "").str.replace_all(_CURRENCY, "").str.replace("−", "-")
+    if not _points_group(plain) and plain.filter(plain.str.contains(",")).str.contains(GROUPED).all():
         plain = plain.str.replace_all(",", "")
     else:
         plain = plain.str.replace_all(r"\.(\d{3})\b", "$1").str.replace(",", ".")
@@ -89,10 +90,23 @@ def read_amounts(texts: pl.Series) -> pl.Series:
     return numbers.fill_null(math.inf).set(blank, None)
 
 
+def _points_group(texts: pl.Series) -> bool:
+    """Nobody writes 1.400 beside 12 and means 1.4."""
+    pointed = texts.filter(texts.str.contains(".", literal=True))
+    if not pointed.str.contains(r"^-?[1-9]\d{0,2}(?:\.\d{3})+$").all():
+        return False
+    has_bare = texts.str.contains(r"^-?\d{1,3}$").any()
+    return pointed.str.contains(r"\..*\.|0$" if has_bare else r"\..*\.").any()
+
+
 def mark_summaries(items: Items, ratings: Ratings) -> Items:
-    """The items, where a number that repeats their real mean ratings or counts of reviews is not to be learnt from."""
+    """The items, where an attribute that repeats their mean ratings or counts of reviews is not to be learnt from."""
     code = ratings.items.codes(items.frame["item"])
-    suspects = [one for one in items.attributes if one.kind == "number" and one.learnt]
+    suspects = [
+        one
+        for one in items.attributes
+        if one.learnt and (one.kind == "number" or (one.kind == "category" and names.sums_up_ratings(one.name)))
+    ]
     if not suspects or np.count_nonzero(code >= 0) < _FEWEST_ITEMS:
         return items
     frame, code = items.frame.filter(code >= 0), code[code >= 0]
@@ -102,7 +116,7 @@ def mark_summaries(items: Items, ratings: Ratings) -> Items:
         means.append(
             scale.mirror(np.bincount(ratings.item, np.nan_to_num(values)) / np.where(given, given, np.nan))[code]
         )
-    found = [one.name for one in suspects if _sums_up(frame[one.name].to_numpy(), counts, means)]
+    found = [one.name for one in suspects if _sums_up(frame[one.name], counts, means)]
     return replace(
         items,
         attributes=tuple(replace(one, learnt=False) if one.name in found else one for one in items.attributes),
@@ -114,12 +128,17 @@ def summary_note(name: str) -> str:
     return f"{name!r} sums up the ratings, so it can filter but is not learnt from."
 
 
-def _sums_up(numbers: np.ndarray, counts: np.ndarray, means: list[np.ndarray]) -> bool:
+def _sums_up(column: pl.Series, counts: np.ndarray, means: list[np.ndarray]) -> bool:
     """A price may well go with the mean rating. A summary is close to it in value, or ranks the items just as it does.
 
     Only the better-known half of the items is compared, since the mean of a review or two is mostly noise.
     """
-    if (np.nan_to_num(numbers) % 1 == 0).all() and _rank_agreement(numbers, counts) > 0.9:
+    if column.dtype == pl.String:  # a "rating" may be Superb or PG-13
+        labelled = pl.DataFrame({"label": column, "mean": means[0]}).drop_nulls().drop_nans()
+        usual = labelled.select(pl.mean("mean").over("label")).to_series()
+        return _rank_agreement(usual.to_numpy(), labelled["mean"].to_numpy()) > 0.6
+    numbers = column.to_numpy()
+    if _rank_agreement(numbers, counts) > 0.9 or _rank_agreement(numbers, counts * means[0]) > 0.97:
         return True
     known = counts >= np.median(counts)
     for mean in means:

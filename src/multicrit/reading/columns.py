@@ -16,7 +16,7 @@ from multicrit.reading.options import EVERY_COLUMN, Column, Options, flag, is_no
 from multicrit.reading.sources.sheet import Sheet
 from multicrit.reading.times import TimeStyle, read_times
 
-_BEYOND_CHANCE = 12  # -log of a probability
+_UNLIKELY, _BEYOND_CHANCE = 2, 12  # -log of a probability
 _FEW_ROWS = 200
 _FEWEST_REPEATS = 6
 
@@ -81,10 +81,11 @@ def _lacking(sheet: Sheet, roles: Roles, lacking: list[str]) -> MulticritError:
     numeric = sum(tally.total > tally.unreadable for tally in tallies)
     if lacking == ["overall"] and not free:
         return sheet.refusal(NO_RATINGS)
-    if lacking in (["item", "overall"], ["user", "overall"]) and numeric == len(free) > 1:
+    unnamed_rows = len(lacking) == 3 and names.words(sheet.names[0])[:1] in ((), ("unnamed",))
+    if len(lacking) == 2 + unnamed_rows and "overall" in lacking and numeric >= len(free) - unnamed_rows > 1:
         return sheet.refusal(
-            f"looks like a wide matrix, with a column for each {lacking[0]}. Unpivot (melt) it to a row for each "
-            f"review: user, item, rating. If it has such rows already, pass {flag(lacking[0])}."
+            f"looks like a wide matrix, with a column for each {lacking[-2]}. Unpivot (melt) it to a row for each "
+            f"review: user, item, rating. If it has such rows already, pass {flag(lacking[-2])}."
         )
     problem = f"has no clear {' or '.join(lacking)} column" if sheet.has_header else "has no header"
     flags, keywords = ", ".join(f"--{role}-col" for role in lacking), ", ".join(f"{role}=" for role in lacking)
@@ -92,7 +93,8 @@ def _lacking(sheet: Sheet, roles: Roles, lacking: list[str]) -> MulticritError:
     without = ", or --overall-col none if there are only criteria" * (
         "overall" in lacking and sheet.has_header and numeric > 0
     )
-    return sheet.refusal(f"{problem}. {cure}{without}.")
+    unrated = f" Otherwise it {NO_RATINGS}" * (lacking == ["overall"] and sheet.has_header)
+    return sheet.refusal(f"{problem}. {cure}{without}.{unrated}")
 
 
 NO_RATINGS = (
@@ -108,10 +110,11 @@ def rating_column(sheet: Sheet, roles: Roles, column: Column, option: str) -> in
     return roles.overall if column == "overall" and roles.overall is not None else sheet.locate(column, option)
 
 
-def is_fact_about(rows: Sheet, at: int, owner: int | None, other: int | None) -> bool:
+def is_fact_about(rows: Sheet, at: int, owner: int | None, other: int | None, expected: bool = False) -> bool:
     """Whether a column is the same in all reviews of each `owner`, and too often so for chance.
 
     A repeated pair counts once. Where most owners have one review, every column is the same in all of theirs.
+    Less proof is needed where that is `expected`, as of a column that is not like a rating anyway.
     """
     if owner is None or other is None:
         return False
@@ -119,7 +122,8 @@ def is_fact_about(rows: Sheet, at: int, owner: int | None, other: int | None) ->
     if cells.n_unique(["owner", "value"]) > (owners := cells["owner"].n_unique()):
         return False
     shares = cells["value"].value_counts(normalize=True)["proportion"].to_numpy()
-    return bool(owners and (cells.n_unique() - owners) * -np.log(shares @ shares) > _BEYOND_CHANCE)
+    needed = _UNLIKELY if expected else _BEYOND_CHANCE
+    return bool(owners and (cells.n_unique() - owners) * -np.log(shares @ shares) > needed)
 
 
 def check_overall(sheet: Sheet, roles: Roles, criteria: list[int]) -> None:

@@ -1,7 +1,7 @@
 """Which columns are criteria, and what results call them.
 
-A column must earn its place. Its name, its scale and how it follows the overall rating each give log odds that it is
-a rating. Their sum decides, and where that is near 0 the user does.
+A column must earn its place. Its name, its scale, how it follows the overall rating and the company that it keeps each
+give log odds that it is a rating. Their sum decides, and where that is near 0 the user does.
 """
 
 import math
@@ -36,9 +36,10 @@ RESULT_COLUMNS = (
     "reasons",
 )
 _CLOSE_CALL = 0.5
-_FEW_ROWS = 12
+_FEW_ROWS, _SHORT_TABLE = 12, 50
+_UNIX_TIMES = 6e8, 4e9
 # The mean and spread of Fisher's z of a column's correlation with the overall rating.
-_CRITERION_Z, _OTHER_Z = (0.75, 0.25), (0.0, 0.13)
+_CRITERION_Z, _OTHER_Z = (0.6, 0.3), (0.0, 0.09)
 
 
 class Evidence(NamedTuple):
@@ -46,6 +47,19 @@ class Evidence(NamedTuple):
 
     odds: float
     against: str = ""
+
+
+class _Signs(NamedTuple):
+    name: Evidence
+    scale: Evidence
+    agreement: Evidence = Evidence(0)
+    shares_scale: bool = False
+
+    def summed(self, company: float) -> Evidence:
+        telling = min(self.name, self.scale)  # these say more of what it is
+        against = telling if self.name.odds < 0 or self.scale.odds < -1 else min(telling, self.agreement)
+        odds = self.name.odds + self.scale.odds + self.agreement.odds + company
+        return Evidence(odds, against.against or self.agreement.against or "no sign of a rating")
 
 
 def choose_criteria(
@@ -61,8 +75,8 @@ def choose_criteria(
     # To say how a column is rated is to say that it is a criterion.
     described = [*(column for column, _, _ in options.scale), *options.lower_is_better]
     vouched = {rating_column(sheet, roles, one, "--scale or --lower-is-better") for one in described}
-    judge = _Judge(sheet, roles, options, spelling, free)
-    found = {at: Evidence(math.inf) if at in vouched else judge.weigh(at) for at in free}
+    found = _Judge(sheet, roles, options, spelling, free).weigh_all()
+    found |= {at: Evidence(math.inf) for at in free if at in vouched}
     chosen = [at for at in free if found[at].odds >= _CLOSE_CALL]
     if close := [at for at in free if abs(found[at].odds) < _CLOSE_CALL]:
         doubts = ", ".join(f"{sheet.names[at]!r} ({found[at].against})" for at in close)
@@ -89,25 +103,38 @@ class _Judge:
     def _read(self, rows: Sheet, at: int) -> Numbers:
         return self.spelling.for_column(rows.names[at]).read(rows.columns[at])
 
-    def weigh(self, at: int) -> Evidence:
+    def weigh_all(self) -> dict[int, Evidence]:
+        """Codes come in company, each with its own number of values, while criteria share one scale.
+
+        That decides where agreement cannot: in a short table, or where no column follows the overall rating.
+        """
+        signs = {at: self._weigh(at) for at in self.free}
+        small = [one for one in signs.values() if one.scale.odds > -3 and one.name.odds > -6]
+        alike = len(small) > 1 and all(one.name.odds > 0 or (one.shares_scale and not one.name.odds) for one in small)
+        if alike:
+            decides = len(self.sheet) < _SHORT_TABLE or all(one.agreement.odds < 2 for one in small)
+            return {at: one.summed(one.shares_scale * (3 if decides else 0.75)) for at, one in signs.items()}
+        among_codes = sum(one.name.against in ("a circumstance", "a category") for one in small) > 1
+        return {at: one.summed(among_codes * (-1 if one.shares_scale else -4)) for at, one in signs.items()}
+
+    def _weigh(self, at: int) -> _Signs:
         rows, numbers = self.sheet.sample, self.numbers[at]
         if len(rows) < len(self.sheet) and np.count_nonzero(~np.isnan(numbers.values)) < len(rows) // 100:
             rows = self.sheet.take(np.flatnonzero(~np.isnan(self._read(self.sheet, at).values))[: len(rows)])
             numbers = self._read(rows, at)
         if why := self._ruled_out(rows, at, numbers):
-            return Evidence(-math.inf, why)
+            return _Signs(Evidence(0), Evidence(-math.inf, why))
         tally = numbers.tally.without_strays()
         ratings = np.where(np.isin(numbers.values, tally.levels), numbers.values, np.nan)
         if tally.levels[0] in (0, -1) and self.scale.low > 0:  # which may mean not rated
             ratings[ratings == tally.levels[0]] = np.nan
         by_name, by_scale = Evidence(*names.rating_odds(rows.names[at])), self._by_scale(at, tally)
-        if by_name.odds > 0 and math.isinf(by_scale.odds) and names.says_rating(rows.names[at]):
-            by_scale = by_scale._replace(odds=-4)
-        by_agreement = _by_agreement(ratings, self._verdicts(rows, at))
-        against = min(by_name, by_scale, by_agreement).against or "no sign of a rating"
-        if by_name.odds < 0 or by_scale.odds < -1:  # these say more of what it is
-            against = min(by_name, by_scale).against
-        return Evidence(by_name.odds + by_scale.odds + by_agreement.odds, against)
+        if by_name.odds > 0 and names.says_rating(rows.names[at]):  # which is believed of any likely range
+            by_scale = by_scale._replace(odds=max(by_scale.odds, -0.5 if by_scale.odds > -3 else -5))
+        may_share = tally.total < _FEW_ROWS <= len(self.sheet) and not self.scale.excludes(tally.levels).any()
+        if shares_scale := by_scale.odds >= 1 or (may_share and by_scale.odds > 0):
+            by_scale = Evidence(by_scale.odds + (0 if by_name.odds > 0 else self._by_spread(tally)))
+        return _Signs(by_name, by_scale, _by_agreement(ratings, self._verdicts(rows, at)), shares_scale)
 
     def _ruled_out(self, rows: Sheet, at: int, numbers: Numbers) -> str | None:
         column, tally = rows.columns[at], numbers.tally
@@ -129,7 +156,8 @@ class _Judge:
         for side, other in (("item", "user"), ("user", "item")):
             ids = getattr(self.roles, side), getattr(self.roles, other)
             overall = self.roles.overall
-            if is_fact_about(rows, at, *ids) and (overall is None or not is_fact_about(rows, overall, *ids)):
+            is_fact = is_fact_about(rows, at, *ids, expected=tally.levels[-1] > max(10, self.scale.high))
+            if is_fact and (overall is None or not is_fact_about(rows, overall, *ids)):
                 return f"a fact about the {side}"
         return None
 
@@ -141,19 +169,30 @@ class _Judge:
             return Evidence(-8, "a 0/1 flag")
         if low in (0, 1) and high - low + 1 == len(tally.levels) == len(self.sheet) > (20 if at else 3):
             return Evidence(-8, "a row number")
+        if _UNIX_TIMES[0] < low and high < _UNIX_TIMES[1] and not self.sheet.has_header and self.roles.time is None:
+            return Evidence(-math.inf, f"if these are times, pass --time-col {at + 1}")
         if max(high, -low) > max(100, 1.5 * ours.high, self.highest):
             return Evidence(-math.inf, span)
-        if few and len(self.sheet) >= 2 * _FEW_ROWS:
-            return Evidence(-1, "too few numbers to tell")
         if high == ours.high and low >= ours.low and (find_step(tally.levels) or not ours.step or few):
             return Evidence(1)  # where an aspect that people dislike may fade as a count does
-        if not few and _fades(tally):
-            return Evidence(-3, "a count")
         if not few and ours.step and not find_step(tally.levels):
-            return Evidence(-2, "a measurement")
-        if high in (*USUAL_TOPS[:2], 7, ours.high, self.highest, -low) or (few and high <= max(10, ours.high)):
+            has_a_top = low >= 0 and any(0.9 * top <= high <= top for top in (*USUAL_TOPS, ours.high))
+            return Evidence(-2 if has_a_top else -5, "a measurement")
+        if not few and _fades(tally):
+            return Evidence(-2.5 if ours.low <= low and high <= ours.high else -5, "a count")
+        may_fit = few and (low > 0 or low >= ours.low) and high <= max(10, ours.high)
+        if may_fit or high in (*USUAL_TOPS[:2], 7, ours.high, self.highest, -low):
             return Evidence(0.5)
         return Evidence(-1 if high <= max(ours.high, 10) or high in USUAL_TOPS else -3, span)
+
+    def _by_spread(self, tally: Tally) -> float:
+        """The log likelihood ratio of being spread over the scale as the overall rating is, and evenly as codes are."""
+        if min(tally.total, self.overall.total) < _FEW_ROWS:
+            return 0
+        ends, bins = (self.scale.low, self.scale.high), min(5, len(self.overall.levels))
+        own, overall = (np.histogram(one.levels, bins, ends, weights=one.counts)[0] for one in (tally, self.overall))
+        odds = float(own @ np.log(0.5 + 0.5 * bins * overall / overall.sum()))
+        return -1.5 if odds < -5 else min(max(odds, 0), 1.5)  # a slight difference is chance
 
     def _verdicts(self, rows: Sheet, at: int) -> np.ndarray:
         """What a criterion goes with: the overall rating, or else the sum of the other columns that may be ratings."""
@@ -168,10 +207,10 @@ class _Judge:
 
 
 def _by_agreement(ratings: np.ndarray, verdicts: np.ndarray) -> Evidence:
-    """The log likelihood ratio of their correlation. A few rows say little, and lower is seldom better."""
+    """The log likelihood ratio of their correlation. A few rows say nothing against, and lower is seldom better."""
     given = ~np.isnan(ratings)
     ratings, verdicts = ratings[given], verdicts[given]
-    if len(ratings) < _FEW_ROWS or not np.ptp(ratings) or not np.ptp(verdicts):
+    if len(ratings) < _FEW_ROWS / 2 or not np.ptp(ratings) or not np.ptp(verdicts):
         return Evidence(0)
     z = math.atanh(0.999 * np.corrcoef(ratings, verdicts)[0, 1])
 
@@ -180,7 +219,9 @@ def _by_agreement(ratings: np.ndarray, verdicts: np.ndarray) -> Evidence:
         return -((abs(z) - mean) ** 2 / variance + math.log(variance)) / 2
 
     odds = log_density(*_CRITERION_Z) - log_density(*_OTHER_Z) - (z < 0)
-    return Evidence(min(max(odds, -3), 4), "hardly follows the overall rating" * (odds < 1))
+    return Evidence(
+        min(max(odds, -3 * (len(ratings) >= _FEW_ROWS)), 4), "hardly follows the overall rating" * (odds < 1)
+    )
 
 
 def _fades(tally: Tally) -> bool:

@@ -25,6 +25,7 @@ _PLAIN_IDS = ("id", "code", "key", "uuid")
 _TRUTH = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0", "0.0"), False
 )
+_TOTALS = ("total", "totals", "grand total", "sum")
 _LONG_TEXT = 100  # characters in a cell, on average
 
 
@@ -57,6 +58,7 @@ def _from_sheet(sheet: Sheet, options: Options, known: Sequence[Attribute], is_u
     hidden = next((at for at, name in enumerate(sheet.names) if names.key(name) in ("hidden", "ishidden")), None)
     free = [at for at, column in enumerate(sheet.columns) if sheet.names[at] or column.null_count() < len(column)]
     item, title = _id_and_title(sheet, options, [at for at in free if at not in settled and at != hidden])
+    sheet = _without_total(sheet, item)
     faults = Faults(sheet, options.skip_bad_rows)
     ids = faults.ids(item)
     columns = {"item": ids.str.strip_suffix(".0") if sheet.library is None and written_from_floats(ids) else ids}
@@ -89,11 +91,19 @@ def _from_sheet(sheet: Sheet, options: Options, known: Sequence[Attribute], is_u
     return Items(frame, tuple(attributes), (summary, *notes))
 
 
+def _without_total(sheet: Sheet, item: int) -> Sheet:
+    """A spreadsheet's last row of sums would be listed as an item."""
+    cells = [str(column[-1:].to_list()[0] or "").strip().lower() for column in sheet.columns] if len(sheet) > 1 else []
+    if cells and cells.pop(item) in _TOTALS and not any(letter.isalpha() for letter in "".join(cells)):
+        return replace(sheet.take(np.arange(len(sheet) - 1)), notes=[*sheet.notes, "Left out the last row, a total."])
+    return sheet
+
+
 def item_facts(sheet: Sheet, roles: Roles, spare: list[int], item: np.ndarray) -> dict[int, pl.Series]:
     """The columns that are the same in all reviews of an item, each with its value for each item code."""
     facts = {}
     for at in spare:
-        if not is_fact_about(sheet.sample, at, roles.item, roles.user):
+        if not is_fact_about(sheet.sample, at, roles.item, roles.user, expected=True):
             continue
         given = np.flatnonzero(~is_blank(sheet.columns[at]).to_numpy())
         row = np.full(item.max() + 1, -1)

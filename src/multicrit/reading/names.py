@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 
 _RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
-_REMARK = re.compile(r"(?<=\w)\s*[(\[].*[)\]]$")
+_REMARK = re.compile(r"(?<=\w)(?:\s*[(\[].*[)\]]|[ _]out[ _]of[ _]\d+)$", re.IGNORECASE)
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
@@ -17,11 +17,12 @@ def _set(text: str) -> frozenset[str]:
 _NOUNS = {
     "user": _set(
         "user reviewer customer guest member author rater student visitor client person respondent participant "
-        "consumer viewer patient traveler traveller profile buyer shopper diner reader player passenger critic judge"
+        "consumer viewer patient traveler traveller profile buyer shopper diner reader player passenger critic judge "
+        "employee"
     ),
     "item": _set(
         "item hotel product movie film place restaurant business beer book wine game course listing venue article "
-        "album song track show anime doctor professor teacher company airline recipe coffee"
+        "album song track show anime doctor professor teacher company airline recipe coffee firm employer"
     ),
 }
 # These name a user or an item only with "id" after them: alone, "location" is a criterion.
@@ -32,6 +33,7 @@ _NOUNS_WITH_ID = {
 _ITEM_CODES = _set("asin parentasin isbn sku")
 _ID_WORDS = ("id", "uuid", "guid", "key", "no", "nr", "num", "number", "code", "idx", "index")
 _SCORES = ("rating", "ratings", "score", "stars", "star", "starrating", "grade", "mark", "rate")
+_PLAIN_SCORES = _set("rating score stars")
 _TIME_WORDS = _set("date time timestamp datetime ts created updated modified posted published submitted reviewed rated")
 _OTHER_DATES = _set("birth birthday dob join joined signup registered registration member since release released")
 _WHOLE = _set("user reviewer customer guest my your given total general global final main")
@@ -44,9 +46,10 @@ _CODED = _set(
     "city town district area state county postal plz place genre style cuisine department key no"
 )
 _SUMMARIES = _set(
-    "rating ratings score scores review reviews reviewers vote votes likes popularity rank ranking overall"
+    "rating ratings score scores review reviews reviewers vote votes likes popularity rank ranking overall liked "
+    "recommend recommended positive negative satisfaction"
 )
-_STATISTICS = _set("avg average mean median count n num total stars")
+_STATISTICS = _set("avg average mean median count n num number total stars")
 
 BARE_NOUN = 4  # the ranks of user and item from here on are names without "id"
 
@@ -61,20 +64,29 @@ _NOT_RATINGS = {
         ),
     ),
     "a date": (-6, _set("date timestamp datetime year month day weekday hour")),
-    "a category": (-6, _set("type kind category class group segment status country region language")),
+    "a category": (-4, _set("type kind category class group segment status country region language")),
     "a code": (-6, _set("code")),
-    "not a rating": (-6, _set("age gender sex lat latitude lon lng longitude abv avg average mean version")),
+    "not a rating": (
+        -6,
+        _set("age gender sex lat latitude lon lng longitude abv avg average mean version sentiment polarity"),
+    ),
     "a response to the review": (
         -3,
         _set("helpful helpfulness useful funny cool thumbs views photos comments replies"),
     ),
     "a circumstance": (
         -3,
-        _set("season companion transport weather daytime weekend occasion purpose device channel platform context"),
+        _set(
+            "season companion transport weather daytime daytype weekend occasion purpose goal mood emotion device "
+            "channel platform source method mode floor context ctx"
+        ),
     ),
     "a measurement": (
         -3,
-        _set("size weight length height width distance duration minutes hours days delay temperature kg km cm pack"),
+        _set(
+            "size weight length height width distance duration minutes hours days delay temperature kg km cm pack "
+            "playtime amount paid spent spend tip"
+        ),
     ),
 }
 _ASPECTS = _set(
@@ -95,7 +107,7 @@ def label(name: str) -> str:
 
 @functools.lru_cache(4096)
 def words(name: str) -> tuple[str, ...]:
-    """`review/profileName` gives review, profile, name. A remark in brackets at the end is dropped."""
+    """`review/profileName` gives review, profile, name. A remark at the end, such as (1-5), is dropped."""
     plain = _REMARK.sub("", label(unicodedata.normalize("NFKC", name)))
     return tuple(re.findall(r"[^\W_]+", _WORD_START.sub(" ", plain).casefold()))
 
@@ -172,7 +184,8 @@ def _rank(role: str, parts: tuple[str, ...]) -> int | None:
                 name in _SCORES or name == "ratingvalue",
                 name in (whole + score for whole in _WHOLE for score in _SCORES),
                 len(parts) == 2 and parts[0] in _NOUNS["item"] - _ASPECTS and parts[1] in _SCORES,
-                name in ("total", "general"),
+                name in ("total", "general", "numstars", "numberstars")
+                or (not _PLAIN_SCORES.isdisjoint(parts) and all(map(_says_no_aspect, parts))),
             ]
         case "time":
             dated = not _TIME_WORDS.isdisjoint(parts) and _OTHER_DATES.isdisjoint(parts)
@@ -193,6 +206,11 @@ def _rank(role: str, parts: tuple[str, ...]) -> int | None:
         case _:
             tiers = [name == "title", name in _TITLES, name.endswith(tuple(_TITLES))]
     return tiers.index(True) if any(tiers) else None
+
+
+def _says_no_aspect(word: str) -> bool:
+    """As in ratingScore and review_scores_rating."""
+    return word in _PLAIN_SCORES or word in ("review", "scores")
 
 
 def surest(role: str, names: Sequence[str], among: Sequence[int]) -> list[int]:
@@ -224,11 +242,14 @@ def rating_odds(name: str) -> tuple[int, str]:
         return -6, "no name"
     if parts[0] in ("is", "has", "n") and len(parts) > 1:
         return -6, "a count" if parts[0] == "n" else "a flag"
-    for kind, (odds, marks) in _NOT_RATINGS.items():
-        if (parts[0] in marks or parts[-1] in marks) and (odds < -3 or not says_rating(name)):
-            return odds, kind
+    # The last word says most: code_quality is a quality, and room_size may be a rating of rooms.
+    telling = parts[-1:] if parts[-1] in _ASPECTS and parts[0] not in _STATISTICS else (parts[-1], parts[0])
+    for word in telling:
+        for kind, (odds, marks) in _NOT_RATINGS.items():
+            if word in marks and (odds < -4 or not says_rating(name)):
+                return odds + 2 * (odds == -3 and not _ASPECTS.isdisjoint(parts)), kind
     numbered = re.fullmatch(r"(c|q|r|rating|score|crit|criterion|criteria|aspect)\d+", "".join(parts))
-    return 3 * bool(says_rating(name) or numbered or not _ASPECTS.isdisjoint((*parts, "".join(parts)))), ""
+    return 4 if says_rating(name) else 3 * bool(numbered or not _ASPECTS.isdisjoint((*parts, "".join(parts)))), ""
 
 
 def not_a_rating(name: str) -> str | None:

@@ -17,7 +17,7 @@ from multicrit.reading.options import EVERY_COLUMN, Column, Options, flag
 from multicrit.reading.sources.sheet import Sheet, shown
 
 _TELLING_GRADES = 100
-_FEWEST_PAST, _BEYOND_CHANCE = 4, 8  # the latter is -log of a probability
+_FEWEST_PAST = 4
 _ROWS_A_BLOCK = 1 << 15
 
 
@@ -35,10 +35,11 @@ def _first_past(values: np.ndarray, time: np.ndarray, top: float) -> float | Non
     known = np.isfinite(values) & np.isfinite(time)
     values, time = values[known], time[known]
     past = np.sort(time[values > top])
+    beyond_chance = 2.5 * np.log(len(values) + 1)  # -log of a probability; a long file has longer runs by chance
     for wrong in dict.fromkeys((0, len(past) // 100)) if len(past) >= _FEWEST_PAST else ():
         before = values[time < past[wrong]]
         share = (len(past) - wrong) / (len(values) - len(before) + 1)
-        if share > 0.15 and top in before and len(before) * -np.log1p(-share) > _BEYOND_CHANCE * (wrong + 1):
+        if share > 0.15 and top in before and len(before) * -np.log1p(-share) > beyond_chance * (wrong + 1):
             return float(past[wrong])
     return None
 
@@ -63,8 +64,8 @@ class RatingColumns:
 
     def _check_any(self) -> None:
         if self.roles.overall is None and not any(tally.total for tally in self.tally.values()):
-            cure = f"has no criteria. Pass {flag('criteria')}, and --levels if they are words."
-            raise self.sheet.refusal(cure if len(self.sheet.names) > len(self.roles.taken()) else NO_RATINGS)
+            cure = f"has no criteria. Pass {flag('criteria')}, and --levels if they are words. Otherwise it "
+            raise self.sheet.refusal(cure * (len(self.sheet.names) > len(self.roles.taken())) + NO_RATINGS)
         if self.roles.overall is not None and not self.tally[self.roles.overall].total:
             raise self.sheet.refusal(
                 f"has no number in {self.sheet.names[self.roles.overall]!r}. If its ratings are words, list them from "

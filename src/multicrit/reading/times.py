@@ -19,7 +19,8 @@ _COMPACT = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S
 _BLANKS = ("", "n/a", "#n/a", "na", "null", "none", "nat", "nan", "-", "?", "\\n", "0000-00-00", "0000-00-00 00:00:00")
 _CLOCK = r"(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?(?: ?([ap])\.?m\b\.?)?"
 _DAY_AND_MONTH = r"^(?:[a-z]+,? )?(\d\d?)([-/. ]) ?(\d\d?)[-/., ] ?\d\d"
-_FILLER = r"^.*\b(?:on|reviewed|written|posted):? |\bthe |\(.*\)$"
+_FILLER = r"^.*\b(?:on|reviewed|written|posted):? |^[a-z ]+: |\bthe |\(.*\)$|·"
+_MONTH_AND_YEAR = r"^([a-z]{3})-([0-4]\d)$"  # as a spreadsheet shortens June 2019
 _ZONES = {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
 _ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _ORDERS: dict[str | None, bool] = {"day-first": True, "month-first": False}
@@ -166,6 +167,7 @@ def _written_dates(texts: pl.Series, style: TimeStyle) -> Times:
     hour = np.where(half.is_null(), hour, hour % 12 + 12 * half.eq_missing("p").to_numpy())
     clock = np.where((hour <= 24) & (minute < 60) & (second <= 60), 3600 * hour + 60 * minute + second, np.inf)
     days = texts.str.replace(_CLOCK, "00:00").str.replace_all(_FILLER, "").str.replace(r"(?:gmt|utc) ?([+-])", "$1")
+    days = days.str.replace(_MONTH_AND_YEAR, "$1 20$2")
     distinct = days.unique(maintain_order=True)
     if style.time_format:
         distinct = distinct.filter(distinct.str.contains(r"^\d{4}-\d\d-\d\d"))

@@ -104,7 +104,7 @@ def _separator(data: Content, options: Options) -> str:
         return present[0]
     import clevercsv
 
-    dialect = clevercsv.Detector().detect(sample, delimiters=present, method="consistency")
+    dialect = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=present, method="consistency")
     return dialect.delimiter if dialect and dialect.delimiter else present[0]
 
 

@@ -52,26 +52,34 @@ def _unnested(columns: Iterable[pl.Series]) -> Iterator[pl.Series]:
 def _from_columns(columns: Mapping[Any, Any]) -> Sheet:
     if any(isinstance(one, str | Mapping) or not isinstance(one, Iterable) for one in columns.values()):
         return read_records(_SOURCE, [columns])
-    series = [column_of(list(one)) for one in columns.values()]
+    series = [part for name, one in columns.items() for part in _from_values(str(name), list(one))]
     if len(set(map(len, series))) > 1:
         raise MulticritError("The columns differ in length.")
-    return Sheet(_SOURCE, [names.label(str(name)) for name in columns], series)
+    return Sheet(_SOURCE, [names.label(one.name) for one in series], series)
 
 
 def _from_pandas(frame: Any) -> Sheet:
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
     check_width(_SOURCE, frame.columns)
-    columns = [_from_pandas_column(column) for _, column in frame.items()]
-    if list(frame.columns) == list(range(len(columns))):  # as from read_csv(header=None)
-        return Sheet(_SOURCE, [f"column_{at + 1}" for at in frame.columns], columns, library="pandas", has_header=False)
-    return Sheet(_SOURCE, [names.label(str(name)) for name in frame.columns], columns, library="pandas")
+    has_header = list(frame.columns) != list(range(len(frame.columns)))  # not so after read_csv(header=None)
+    named = ((str(name) if has_header else f"column_{name + 1}", column) for name, column in frame.items())
+    columns = list(_unnested(part for name, column in named for part in _from_pandas_column(name, column)))
+    return Sheet(_SOURCE, [names.label(one.name) for one in columns], columns, library="pandas", has_header=has_header)
 
 
-def _from_pandas_column(column: Any) -> pl.Series:
+def _from_pandas_column(name: str, column: Any) -> list[pl.Series]:
     if column.dtype != object:
         try:
-            return pl.Series("", column)
+            return [pl.Series(name, column)]
         except ImportError, TypeError, ValueError, pl.exceptions.PolarsError:
             pass  # PyArrow, which Polars needs for most types, is absent or does not know this one
-    return column_of(column.astype(object).where(column.notna(), None).tolist())
+    return _from_values(name, column.astype(object).where(column.notna(), None).tolist())
+
+
+def _from_values(name: str, values: list[Any]) -> list[pl.Series]:
+    """One column, or one for each key if its cells are dicts."""
+    if dict not in map(type, values):
+        return [column_of(values).alias(name)]
+    sheet = read_records(_SOURCE, ({} if value is None else {name: value} for value in values))
+    return list(map(pl.Series.alias, sheet.columns, sheet.names, strict=True))
