@@ -96,6 +96,18 @@ def test_what_sums_up_the_ratings_is_not_learnt_from(sample):
     assert [one.name for one in items.attributes if one.learnt] == ["city", "price", "chain"]
 
 
+def test_a_summary_that_comes_after_the_fit_is_not_learnt_from(sample):
+    hotels = mc.sample_items().frame.join(sample.group_by("item").agg(x=pl.col("overall").mean()), on="item")
+    model = mc.make_model("bias").fit(sample).update(items=hotels.with_columns(votes="price"))
+    for refitted in (lambda: model.refit(sample), model.refit, lambda: model.fit(sample).refit(items=hotels)):
+        assert {entry["name"] for entry in refitted().fitted.encoder.entries} == {"city", "price", "chain"}
+
+
+@pytest.mark.parametrize("header", ["ref,called", "ref,name"])
+def test_two_columns_of_unknown_names_are_ids_and_titles(file, header):
+    assert mc.read_items(file(f"{header}\n7,Inn\n")).frame.to_dicts() == [{"item": "7", "title": "Inn"}]
+
+
 def test_summaries_in_words(sample):
     mean = pl.col("overall").mean()
     real = sample.group_by("item").agg(

@@ -19,7 +19,7 @@ from multicrit.data.table import Table
 from multicrit.errors import MulticritError
 from multicrit.models.fitted import Fitted
 from multicrit.models.item_writes import apply_fields
-from multicrit.models.items import first_catalogue
+from multicrit.models.items import first_catalogue, with_summaries_marked
 from multicrit.models.ledger import Ledger
 from multicrit.models.method import Method
 from multicrit.models.updates import apply_reviews, apply_tombstones
@@ -68,7 +68,8 @@ def copy_holdings(fitted: Fitted) -> Callable[[], Fitted]:
         (user_ids, user), (item_ids, item) = _recode(old.users, users, old.user), _recode(old.items, items, old.item)
         ledger.written = set(pair_keys(user, item)[np.isin(pair_keys(old.user, old.item), saved["written"])].tolist())
         kept = replace(catalogue, frame=catalogue.frame[items], entered=catalogue.entered[items])
-        holdings = _hold(replace(old, users=user_ids, items=item_ids, user=user, item=item), item_ids, kept)
+        ratings = replace(old, users=user_ids, items=item_ids, user=user, item=item)
+        holdings = _hold(ratings, item_ids, with_summaries_marked(kept, ratings))
         holdings.ledger = ledger
         return holdings
 

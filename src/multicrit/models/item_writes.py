@@ -13,6 +13,7 @@ from multicrit.models.fitted import Fitted
 from multicrit.models.items import changing_items
 from multicrit.models.ledger import EVERY_FIELD, ItemField, Ledger
 from multicrit.models.updates import apply_reviews
+from multicrit.reading.attributes import named_attribute
 
 _KINDS: dict[type, Literal["category", "number", "tags"]] = {str: "category", float: "number", list: "tags"}
 _TYPES: dict[str, Any] = {"category": pl.String, "number": pl.Float64, "tags": pl.List(pl.String)}
@@ -76,7 +77,7 @@ def _fits(field: ItemField, attributes: dict[str, Attribute]) -> bool:
     if field.name in _OWN_COLUMNS or field.value is None:
         return field.name in _OWN_COLUMNS or field.name in attributes
     kind = _KINDS[type(field.value)]
-    if (held := attributes.setdefault(field.name, Attribute(field.name, kind)).kind) != kind:
+    if (held := attributes.setdefault(field.name, named_attribute(field.name, kind)).kind) != kind:
         message = "What was written to %r of the item %r is not used, since that attribute now has the kind %r."
         logging.getLogger("multicrit").warning(message, field.name, field.item, held)
     return held == kind

@@ -5,6 +5,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from multicrit.data.catalogue import Attribute, Catalogue, Items
 from multicrit.data.ids import Ids, id_text, id_texts
 from multicrit.data.ratings import Ratings
 from multicrit.models.fitted import Fitted
+from multicrit.reading.attributes import mark_summaries
 from multicrit.reading.items import read_items
 
 _log = logging.getLogger("multicrit")
@@ -69,6 +71,13 @@ def first_catalogue(ids: Ids, ratings: Ratings, source: Any) -> Catalogue:
             *(f"{len(lacking):,}", ids.labels[int(lacking[0])], f"{len(ids) - reviewed:,}", ids.labels[reviewed]),
         )
     return catalogue
+
+
+def with_summaries_marked(catalogue: Catalogue, ratings: Ratings) -> Catalogue:
+    """Attributes that came by an update have not been compared with the ratings yet. The two share their codes."""
+    reviewed = np.flatnonzero(np.bincount(ratings.item))
+    items = Items(catalogue.frame[reviewed].with_columns(item=ratings.items.labels[reviewed]), catalogue.attributes)
+    return replace(catalogue, attributes=mark_summaries(items, ratings).attributes)
 
 
 @contextmanager

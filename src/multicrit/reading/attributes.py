@@ -4,6 +4,7 @@ import ast
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -49,7 +50,12 @@ def kind_of(name: str, column: pl.Series, texts: pl.Series) -> Attribute:
     is_code = (amounts % 1 == 0).all() and (names.is_code(name) or given.str.contains(r"^0\d+$").any())
     if is_code or len(amounts) < 0.8 * max(len(numbers), 1) or column.dtype in (pl.Categorical, pl.Enum):
         return Attribute(name, "category")
-    return Attribute(name, "number", learnt=not names.sums_up_ratings(name))
+    return named_attribute(name, "number")
+
+
+def named_attribute(name: str, kind: Literal["category", "number", "tags"]) -> Attribute:
+    """A number's name may be enough to show that it sums up the ratings."""
+    return Attribute(name, kind, learnt=kind != "number" or not names.sums_up_ratings(name))
 
 
 def _is_named_tags(name: str) -> bool:
@@ -110,12 +116,13 @@ def mark_summaries(items: Items, ratings: Ratings) -> Items:
     if not suspects or np.count_nonzero(code >= 0) < _FEWEST_ITEMS:
         return items
     frame, code = items.frame.filter(code >= 0), code[code >= 0]
-    counts, means = np.bincount(ratings.item)[code], []
+    item = ratings.item.astype(np.intp)
+    counts, means = np.bincount(item)[code], []
     for scale, values in zip(ratings.schema.scales, ratings.values.T, strict=True):
-        given = np.bincount(ratings.item, ~np.isnan(values))
-        means.append(
-            scale.mirror(np.bincount(ratings.item, np.nan_to_num(values)) / np.where(given, given, np.nan))[code]
-        )
+        blank = np.isnan(values)
+        given = counts - np.bincount(item[blank], minlength=code.max() + 1)[code]
+        sums = np.bincount(item, np.where(blank, 0, values))[code]
+        means.append(scale.mirror(sums / np.where(given, given, np.nan)))
     found = [one.name for one in suspects if _sums_up(frame[one.name], counts, means)]
     return replace(
         items,

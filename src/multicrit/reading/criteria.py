@@ -131,9 +131,9 @@ class _Judge:
         by_name, by_scale = Evidence(*names.rating_odds(rows.names[at])), self._by_scale(at, tally)
         if by_name.odds > 0 and names.says_rating(rows.names[at]):  # which is believed of any likely range
             by_scale = by_scale._replace(odds=max(by_scale.odds, -0.5 if by_scale.odds > -3 else -5))
-        may_share = tally.total < _FEW_ROWS <= len(self.sheet) and not self.scale.excludes(tally.levels).any()
-        if shares_scale := by_scale.odds >= 1 or (may_share and by_scale.odds > 0):
-            by_scale = Evidence(by_scale.odds + (0 if by_name.odds > 0 else self._by_spread(tally)))
+        may_share = not by_name.odds and by_scale.odds >= -1 and self._may_miss_the_top(tally)
+        if (shares_scale := by_scale.odds >= 1 or may_share) and by_name.odds <= 0:
+            by_scale = Evidence(max(by_scale.odds, 0.5) + self._by_spread(tally))
         return _Signs(by_name, by_scale, _by_agreement(ratings, self._verdicts(rows, at)), shares_scale)
 
     def _ruled_out(self, rows: Sheet, at: int, numbers: Numbers) -> str | None:
@@ -184,6 +184,13 @@ class _Judge:
         if may_fit or high in (*USUAL_TOPS[:2], 7, ours.high, self.highest, -low):
             return Evidence(0.5)
         return Evidence(-1 if high <= max(ours.high, 10) or high in USUAL_TOPS else -3, span)
+
+    def _may_miss_the_top(self, tally: Tally) -> bool:
+        """Whether these ratings are within the overall scale, and too few to be sure to reach its top."""
+        if len(self.sheet) < _FEW_ROWS or not self.overall.total or self.scale.excludes(tally.levels).any():
+            return False
+        expected = tally.total * self.overall.counts[-1] / self.overall.total
+        return bool(tally.total < _FEW_ROWS or (expected < 3 and tally.levels[-1] >= self.overall.levels[-2:][0]))
 
     def _by_spread(self, tally: Tally) -> float:
         """The log likelihood ratio of being spread over the scale as the overall rating is, and evenly as codes are."""

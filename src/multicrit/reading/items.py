@@ -142,22 +142,23 @@ def _named(sheet: Sheet, name: str) -> list[int]:
 
 
 def _id_and_title(sheet: Sheet, options: Options, free: list[int]) -> tuple[int, int | None]:
-    """By the usual names. With no header, they are the first two columns."""
+    """By the usual names. With no header, or two columns of unknown names, they are the first two."""
     titles = names.surest("title", sheet.names, free)
     if options.title is not None:
         titles = [] if is_none(options.title) else [sheet.locate(options.title, "title=")]
     others = [at for at in free if at not in titles]
     usual = names.surest("item", sheet.names, others)
+    plain = [at for at in others if names.key(sheet.names[at]) in _PLAIN_IDS]
+    by_place = not sheet.has_header or (len(sheet.names) == len(free) == 2 and not (usual or plain) and 0 in others)
     if options.item is not None:
         items = [sheet.locate(options.item, flag("item"))]
     else:
-        plain = [at for at in others if names.key(sheet.names[at]) in _PLAIN_IDS]
         has_id = usual and (names.rank("item", sheet.names[usual[0]]) or 0) < names.BARE_NOUN
-        items = (usual if has_id else plain or usual) or (others[:1] if not sheet.has_header else titles)
+        items = (usual if has_id else plain or usual) or (others[:1] if by_place else titles)
     if len(items) != 1:
         raise sheet.refusal("has no clear column of item ids. Name it 'item'.")
     others = [at for at in free if at not in items]
-    if options.title is None and not sheet.has_header:
+    if options.title is None and by_place and not (sheet.has_header and options.item):
         titles = others[:1]
     elif options.title is None:
         titles = _titles(sheet, items[0], others)
