@@ -103,9 +103,17 @@ def test_a_summary_that_comes_after_the_fit_is_not_learnt_from(sample):
         assert {entry["name"] for entry in refitted().fitted.encoder.entries} == {"city", "price", "chain"}
 
 
-@pytest.mark.parametrize("header", ["ref,called", "ref,name"])
+@pytest.mark.parametrize("header", ["ref,called", "ref,name", "item,hotel"])
 def test_two_columns_of_unknown_names_are_ids_and_titles(file, header):
     assert mc.read_items(file(f"{header}\n7,Inn\n")).frame.to_dicts() == [{"item": "7", "title": "Inn"}]
+
+
+def test_ids_under_the_name_that_they_have_in_the_reviews(sample):
+    hotels = mc.sample_items().frame.rename({"item": "route"}).with_columns(id=pl.int_range(pl.len()))
+    model = mc.make_model("bias").fit(sample.rename({"item": "route"}), item="route", items=hotels)
+    model.update(items=[{"route": "hotel-1", "city": "Tórshavn"}])
+    assert len(model.items()) == len(hotels)
+    assert model.recommend("nobody", where={"city": "Tórshavn"})["item"].to_list() == ["hotel-1"]
 
 
 def test_summaries_in_words(sample):

@@ -39,7 +39,7 @@ def items_for_fit(path: str | None, ratings: Ratings) -> Items | None:
 
 def items_for_update(path: str, model: Model) -> Items:
     """Read a table of items for a fitted model, and say what was read and how many are new."""
-    items = read_items(path, known=model.fitted.catalogue.attributes)
+    items = read_items(path, known=model.fitted.catalogue.attributes, like=model.fitted.schema)
     notice("\n".join(items.notes))
     ids = items.frame["item"]
     if len(new := ids.filter(model.fitted.items.codes(ids) < 0)):

@@ -14,7 +14,7 @@ import polars as pl
 from multicrit.compute import Array
 from multicrit.data.catalogue import Attribute, Catalogue, Items
 from multicrit.data.ids import Ids, id_text, id_texts
-from multicrit.data.ratings import Ratings
+from multicrit.data.ratings import Ratings, Schema
 from multicrit.models.fitted import Fitted
 from multicrit.reading.attributes import mark_summaries
 from multicrit.reading.items import read_items
@@ -22,12 +22,14 @@ from multicrit.reading.items import read_items
 _log = logging.getLogger("multicrit")
 
 
-def read_pieces(source: Any, known: Sequence[Attribute], reviews: Ratings | None = None) -> list[Items]:
+def read_pieces(
+    source: Any, known: Sequence[Attribute], reviews: Ratings | None = None, like: Schema | None = None
+) -> list[Items]:
     """A source of items, as tables whose every cell is to be written. Dicts are tabled by the keys that they have."""
     if source is None:
         return []
     source = list(source) if isinstance(source, Iterator) and not isinstance(source, io.IOBase) else source
-    whole = read_items(source, known=known, reviews=reviews)
+    whole = read_items(source, known=known, reviews=reviews, like=like)
     if not isinstance(source, Items) and len(whole.notes) > 1:
         _log.warning("%s", "\n".join(whole.notes))
     if reviews is not None or not isinstance(source, list | tuple):
@@ -41,7 +43,7 @@ def read_pieces(source: Any, known: Sequence[Attribute], reviews: Ratings | None
     if len(by_keys) <= 1 and len(by_item) == len(source):
         return [whole]
     known = list(dict.fromkeys([*known, *whole.attributes]))
-    return [read_items(rows, known=known) for rows in by_keys.values()]
+    return [read_items(rows, known=known, like=like) for rows in by_keys.values()]
 
 
 def enter_items(catalogue: Catalogue, ids: Ids, pieces: Sequence[Items]) -> tuple[Catalogue, Array]:

@@ -94,7 +94,7 @@ class Model(Settings):
         else:
             holdings = copy_holdings(self.fitted)()
             if items is not None:
-                lay_under(holdings, read_pieces(items, holdings.catalogue.attributes))
+                lay_under(holdings, read_pieces(items, holdings.catalogue.attributes, like=holdings.schema))
         return self.fit_holdings(copy_holdings(holdings)())
 
     def fit_holdings(self, holdings: Fitted) -> Self:
@@ -287,7 +287,7 @@ class Model(Settings):
         schema = self.fitted.schema
         reviews = None if rows is None else read_reviews(rows, schema, "update")
         deletions = None if delete is None else read_reviews(delete, schema, "delete")
-        pieces = read_pieces(items, self.fitted.catalogue.attributes)
+        pieces = read_pieces(items, self.fitted.catalogue.attributes, like=schema)
         deleted = [] if delete_items is None else as_ids(delete_items)
         with changing_items(self.fitted, pieces, deleted) as changed:
             superseded = updates.apply_reviews(self.fitted, reviews, deletions, changed)

@@ -10,7 +10,7 @@ import polars as pl
 
 from multicrit.data.catalogue import Attribute, Items
 from multicrit.data.ids import Ids, id_texts, written_from_floats
-from multicrit.data.ratings import Ratings
+from multicrit.data.ratings import Ratings, Schema
 from multicrit.errors import MulticritError, unknown
 from multicrit.reading import names
 from multicrit.reading.attributes import cell_texts, kind_of, mark_summaries, read_attribute, summary_note
@@ -30,7 +30,12 @@ _LONG_TEXT = 100  # characters in a cell, on average
 
 
 def read_items(
-    source: Any, *, known: Sequence[Attribute] = (), reviews: Ratings | None = None, **options: Any
+    source: Any,
+    *,
+    known: Sequence[Attribute] = (),
+    reviews: Ratings | None = None,
+    like: Schema | None = None,
+    **options: Any,
 ) -> Items:
     """Read a table of items from a path, a frame or a list of dicts. `items.notes` say what was read and left.
 
@@ -38,6 +43,7 @@ def read_items(
     missing, skip_bad_rows, separator, encoding, sheet   as for `read_ratings`
     known              attributes whose kinds are settled, such as a model's
     reviews            ratings that show which numbers only sum them up, and so must not be learnt from
+    like               without those, a model's schema: the ids may have the column name that they had in its reviews
     """
     if stranger := next((name for name in options if name not in _OPTIONS), None):
         raise unknown("option for items", stranger, _OPTIONS)
@@ -45,6 +51,10 @@ def read_items(
         given = Options.of(**options)
         # These names help to find the header.
         sheet = open_sheet(source, replace(given, criteria=(*_PLAIN_IDS, "title", "name")))
+        schema = like if reviews is None else reviews.schema
+        as_reviewed = schema.reading.get("columns", {}).get("item") if schema and sheet.has_header else None
+        if given.item is None and sheet.names.count(as_reviewed or "item") == 1 and "item" not in sheet.names:
+            given = replace(given, item=as_reviewed)
         source = _from_sheet(sheet, given, known, is_update=reviews is None)
     return source if reviews is None else mark_summaries(source, reviews)
 
@@ -149,7 +159,8 @@ def _id_and_title(sheet: Sheet, options: Options, free: list[int]) -> tuple[int,
     others = [at for at in free if at not in titles]
     usual = names.surest("item", sheet.names, others)
     plain = [at for at in others if names.key(sheet.names[at]) in _PLAIN_IDS]
-    by_place = not sheet.has_header or (len(sheet.names) == len(free) == 2 and not (usual or plain) and 0 in others)
+    unknown_pair = len(sheet.names) == len(free) == 2 and not (usual or plain or options.item) and 0 in others
+    by_place = unknown_pair or not sheet.has_header
     if options.item is not None:
         items = [sheet.locate(options.item, flag("item"))]
     else:
@@ -158,7 +169,7 @@ def _id_and_title(sheet: Sheet, options: Options, free: list[int]) -> tuple[int,
     if len(items) != 1:
         raise sheet.refusal("has no clear column of item ids. Name it 'item'.")
     others = [at for at in free if at not in items]
-    if options.title is None and by_place and not (sheet.has_header and options.item):
+    if options.title is None and by_place:
         titles = others[:1]
     elif options.title is None:
         titles = _titles(sheet, items[0], others)
@@ -174,7 +185,8 @@ def _titles(sheet: Sheet, item: int, among: list[int]) -> list[int]:
         return len(parts) == 1 or parts[:1] == noun or parts[-1:] == ("title",) or names.rank("item", name) is not None
 
     titles = names.surest("title", sheet.names, [at for at in among if names_the_item(sheet.names[at])])
-    return titles or [at for at in among if names.words(sheet.names[at]) == noun]
+    nouns = [at for at in among if names.rank("item", sheet.names[at]) and not names.is_code(sheet.names[at])]
+    return titles or [at for at in among if names.words(sheet.names[at]) == noun] or nouns * (len(sheet.names) == 2)
 
 
 def no_attribute(name: str, texts: pl.Series) -> str | None:

@@ -42,8 +42,8 @@ _LABELS = _set("criterion criteria aspect attribute dimension facet")
 _TITLES = _set("title name label")
 
 _CODED = _set(
-    "brand chain brewery brewer maker manufacturer publisher author artist director owner host seller vendor store "
-    "city town district area state county postal plz place genre style cuisine department key no"
+    "brand chain company brewery brewer maker manufacturer publisher author artist director owner host seller vendor "
+    "store city town district area state county postal plz place genre style cuisine department key no"
 )
 _SUMMARIES = _set(
     "rating ratings score scores review reviews reviewers vote votes likes popularity rank ranking overall liked "
