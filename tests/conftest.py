@@ -22,8 +22,9 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(autouse=True)
-def own_state_folder(tmp_path_factory, monkeypatch):
-    """`serve` notes its stores there, and a test's are not the developer's."""
+def no_real_store(tmp_path_factory, monkeypatch):
+    """No test may write to the developer's store, or to the list of those that they have served."""
+    monkeypatch.delenv("MULTICRIT_STORE", raising=False)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state" / uuid.uuid4().hex))
 
 

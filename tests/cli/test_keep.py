@@ -19,7 +19,6 @@ FIT = "fit reviews.csv -o m.mcr --model bias"
 def run(cli, tmp_path, monkeypatch):
     """Commands in a folder with reviews.csv and its model m.mcr. They must succeed, or fail with `error`."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("MULTICRIT_STORE", raising=False)
     Path("reviews.csv").write_text("user,item,overall,food,time\nann,inn,5,1,2024-01-01\nbo,inn,1,5,2024-01-01\n")
     Path("new.csv").write_text("user,item,overall\nbo,pub,3\n")
 
@@ -128,6 +127,14 @@ def test_forget_leaves_the_id_in_no_file_and_may_be_repeated(run):
     run("forget m.mcr --user bo --store elsewhere.sqlite", "There is no store")
 
 
+def test_a_user_can_be_erased_before_the_export_that_has_them(run):
+    run("forget m.mcr --user cy", "add --time")
+    run("forget m.mcr --user cy --time 2025-01-01")
+    Path("reviews.csv").write_text(Path("reviews.csv").read_text() + "cy,inn,3,3,2024-12-31\n")
+    run(FIT)
+    assert held() == [("ann", "inn"), ("bo", "inn")]
+
+
 @pytest.mark.parametrize("name", ["all.csv", "all.parquet", "all.xlsx", "all.jsonl"])
 @pytest.mark.parametrize("source", ["m.mcr", "reviews.csv"])
 def test_an_export_has_every_review_and_reads_back(run, source, name):
@@ -149,3 +156,10 @@ def test_a_backup_replaces_only_an_earlier_backup(run):
     assert "2 stored review(s)" in run("backup m.mcr -o safe")
     modes = {file.name: file.stat().st_mode & 0o777 for file in Path("safe").iterdir()}
     assert (modes.keys(), modes["m.mcr.sqlite"]) == ({"m.mcr", "m.mcr.sqlite"}, 0o600)
+
+
+def test_a_backup_is_read_without_making_a_file_beside_it(run):
+    write([Entry("cy", "inn", {"overall": 2.0})])
+    run("backup m.mcr -o safe")
+    assert "with 1 review(s)" in run("export safe/m.mcr -o all.csv")
+    assert len(list(Path("safe").iterdir())) == 2

@@ -60,7 +60,6 @@ def serve(cli, model_file, tmp_path, monkeypatch):
 
     (tmp_path / "a/b").mkdir(parents=True)
     monkeypatch.chdir(tmp_path / "a/b")
-    monkeypatch.delenv("MULTICRIT_STORE", raising=False)
     return started
 
 

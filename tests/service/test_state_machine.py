@@ -100,7 +100,7 @@ class Site:
 
     def forget(self):
         user, *_, year = self.any_review()
-        if any(user == owner for owner, _ in self.rule.reviews()):  # the command refuses an unknown id
+        if year or any(user == owner for owner, _ in self.rule.reviews()):  # or else an unknown id is refused
             self.rule.erase(user, year)
             self.change_file("forget", self.model, "--user", user, *(["--time", stamp(year)] if year else []))
             if not year:

@@ -173,8 +173,9 @@ def forget(
         location = find_store(store, model) if fitted.table.holds_reviews else None
         take_in_store(fitted, location, users)
         for one in users:
-            if fitted.users.codes([one])[0] < 0 and not fitted.ledger.removals(one):
-                raise fitted.users.unknown("user", one, "Nothing was changed.")
+            if when is None and fitted.users.codes([one])[0] < 0 and not fitted.ledger.removals(one):
+                cure = "Nothing was changed. To erase an id that only the next export will hold, add --time."
+                raise fitted.users.unknown("user", one, cure)
         if location is None:
             updates.forget_users(fitted, users, when)
             return

@@ -137,7 +137,8 @@ def forget_users(fitted: Fitted, users: pl.Series | Sequence[object], time: floa
     texts, now = list(dict.fromkeys(map(id_text, users))), time_now()
     codes = fitted.users.codes(texts)
     if unknown := np.count_nonzero(codes < 0):
-        logging.getLogger("multicrit").warning("Nothing was erased for %d id(s) that the model lacks.", unknown)
+        message = "Nothing was erased for %d id(s) that the model lacks. The erasure holds for later exports."
+        logging.getLogger("multicrit").warning(message, unknown)
     times = [time_after(latest_word(fitted, user), now) if time is None else time for user in texts]
     _erase(fitted, codes, np.array(times, float))
     fitted.ledger.bury(fitted.ledger.tombstone(user, EVERY_ITEM, when) for user, when in zip(texts, times, strict=True))

@@ -6,6 +6,7 @@ some number has missed nothing below it.
 """
 
 import json
+import sqlite3
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -189,6 +190,8 @@ class Store:
             for table in tables.BY_VERSION[header.version]:
                 if own := [{c.name: getattr(row, c.name) for c in table.c} for row in rows if row.source == table.name]:
                     connection.execute(table.insert(), own)
+        with closing(sqlite3.connect(path)) as plain:  # or it could not be read on a read-only disk
+            plain.execute("PRAGMA journal_mode = DELETE")
         return sum(row.ratings is not None for row in rows)
 
     def close(self) -> None:
