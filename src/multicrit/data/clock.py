@@ -17,7 +17,7 @@ class ReviewClock(NamedTuple):
     """
 
     time: Array  # float64 (knots,), rising
-    count: Array  # float64 (knots,): the reviews dated up to each
+    count: Array  # type: ignore[assignment]  # float64 (knots,): the reviews dated up to each
 
     @classmethod
     def of(cls, times: Array) -> ReviewClock:
