@@ -3,7 +3,7 @@
 Names are imported on first use, so that the command line starts quickly.
 """
 
-from multicrit import forks as forks  # only an import before a fork can notice it
+from multicrit import forks as forks  # to notice a fork, it must be imported at once
 lazy from multicrit.aggregators.anfis import AnfisRules
 lazy from multicrit.aggregators.base import Aggregator
 lazy from multicrit.aggregators.rough import RoughWeights

@@ -13,6 +13,7 @@ from multicrit.data.ids import Ids
 from multicrit.data.ratings import Ratings, Schema
 from multicrit.data.scales import Scale
 from multicrit.errors import MulticritError
+from multicrit.forks import refuse_broken_fork
 
 _TASTES = 4
 _CITIES = ("Paris", "Rome", "Lisbon", "Vienna", "Oslo", "Prague", "Madrid", "Dublin")
@@ -48,6 +49,7 @@ def synthetic_ratings(
     keep to a budget and a chain, and like those better. With `times`, reviews are dated over three years, in which
     items open, come into and out of fashion, and get better or worse.
     """
+    refuse_broken_fork()
     names = tuple(f"c{at + 1}" for at in range(criteria)) if isinstance(criteria, int) else tuple(criteria)
     users, items = users or max(int(reviews / (10 - 9 * min(one_review, 1))), 10), items or max(reviews // 100, 50)
     once = int(one_review * users)

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from multicrit.errors import MulticritError
+from multicrit.forks import refuse_broken_fork
 from multicrit.reading.options import Options, flag
 from multicrit.reading.sources.delimited import read_delimited
 from multicrit.reading.sources.frames import read_frame, sheet_of
@@ -29,6 +30,7 @@ _JSON = re.compile(rb"\s*(\[\s*[{\]\[]|{\s*[\"'}])")
 
 def open_sheet(source: Any, options: Options, typed: bool = False) -> Sheet:
     """`typed` lets a text file's likely rating columns be parsed as numbers at once."""
+    refuse_broken_fork()
     if not isinstance(source, str | os.PathLike | io.IOBase):
         return read_frame(source)
     if isinstance(source, str | os.PathLike) and source and os.path.isdir(folder := os.path.expanduser(source)):
