@@ -59,7 +59,7 @@ function Bounds({ name, min, max }) {
       filter(name, Object.keys(next).length ? next : null);
     }
     return html`<input
-      type="number" step="any" aria-label=${label} placeholder=${extreme == null ? "" : plain(extreme)}
+      type="number" step="any" aria-label=${label} placeholder=${extreme == null ? "" : `${end} ${plain(extreme)}`}
       value=${state.typing?.label === label ? state.typing.text : (bounds[end] ?? "")}
       onInput=${onInput} onBlur=${() => update({ typing: null })}
     />`;
