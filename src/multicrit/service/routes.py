@@ -85,7 +85,7 @@ def add_queries(app: FastAPI, live: LiveModel) -> None:
     @app.post("/explain", response_model=messages.Explanation, tags=tags)
     async def explain_with_history(body: messages.Explain) -> Response:
         """The same, with a history that is not kept, or for a list with weights, minimums or filters."""
-        options = body.model_dump(exclude={"history"}) | {"history": checked(body.history)}
+        options: dict[str, Any] = body.model_dump(exclude={"history"}) | {"history": checked(body.history)}
         return await _reply(live, lambda answers: answers.explanation(**options))
 
     @app.get("/scorecard", response_model=messages.Scorecard, tags=tags)
@@ -145,4 +145,4 @@ def add_listings(app: FastAPI, live: LiveModel) -> None:
         """The model's name, columns and size."""
         summary = await live.ask(lambda answers: listings.summary(answers.model))
         state = {"read_only": live.read_only, "refitting": live.refitting, "refits": live.refits["done"]}
-        return messages.ModelSummary(**summary, **state, sequence=live.replica.sequence)
+        return messages.ModelSummary(**summary | state, sequence=live.replica.sequence)
