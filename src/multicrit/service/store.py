@@ -228,13 +228,11 @@ class _Commit:
         buried = {(owner, item): time for owner, item, time in rows}
         rows = self._connection.execute(_STORED, {"users": list(digests), "pairs": pairs})
         reviews = {(user, item): (json.loads(ratings), time) for user, item, ratings, time in rows}
-        return {
-            (user, item): Word(
-                *reviews.get((user, item), (None, buried.get((digests[user], item), NEVER))),
-                erased=buried.get((digests[user], EVERY_ITEM), NEVER),
-            )
-            for user, item in pairs
-        }
+        words = {}
+        for user, item in pairs:
+            ratings, time = reviews.get((user, item), (None, buried.get((digests[user], item), NEVER)))
+            words[user, item] = Word(ratings, time, buried.get((digests[user], EVERY_ITEM), NEVER))
+        return words
 
     def _put_entries(self, entries: Sequence[Entry]) -> int:
         digests = {entry.user: digest(entry.user, self._salt) for entry in entries}
