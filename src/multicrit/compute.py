@@ -14,7 +14,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 lazy import numba
-lazy from threadpoolctl import threadpool_limits
+lazy from threadpoolctl import OpenBLASController, threadpool_limits
 
 from multicrit.progress import track
 
@@ -45,7 +45,11 @@ def thread_count() -> int:
 
 
 class _BlasLimit:
-    """The limit is process-wide, so the first holder sets it and the last one lifts it."""
+    """The limit is process-wide, so the first holder sets it and the last one lifts it.
+
+    threadpoolctl ignores all threads but the one that last set a limit, until that one gives up control. Without that,
+    a server's background refit would keep BLAS's threads.
+    """
 
     lock = threading.Lock()
     holders = 0
@@ -58,6 +62,7 @@ def one_blas_thread() -> Iterator[None]:
     with _BlasLimit.lock:
         if not _BlasLimit.holders:
             _BlasLimit.limiter = threadpool_limits(1, "blas")
+            OpenBLASController.clear_controlling_thread()
         _BlasLimit.holders += 1
     try:
         yield
@@ -66,6 +71,7 @@ def one_blas_thread() -> Iterator[None]:
             _BlasLimit.holders -= 1
             if not _BlasLimit.holders:
                 _BlasLimit.limiter.restore_original_limits()
+                OpenBLASController.clear_controlling_thread()
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import polars as pl
 import pytest
 from starlette.exceptions import HTTPException
+from threadpoolctl import threadpool_info
 
 import multicrit as mc
 from multicrit.service.batching import Batcher
@@ -155,6 +156,18 @@ def test_a_slow_question_holds_up_an_update_but_no_other_question(client, wait_u
         assert not wait([write], 0.2).done
         may_finish.set()
     assert (question.result(), write.result()["applied"]) == (0, 1)
+
+
+def test_a_refit_holds_blas_to_one_thread_though_another_thread_has_fitted_before(client, refit, sample, monkeypatch):
+    def blas_threads():
+        return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
+
+    mc.make_model("bias").fit(sample)
+    seen, before, method = [], blas_threads(), type(client.live.replica.model.method())
+    fit = method.fit
+    monkeypatch.setattr(method, "fit", lambda *given: (seen.append(blas_threads()), fit(*given)))
+    refit(client)
+    assert (seen, blas_threads()) == ([{1}], before)
 
 
 def test_a_failed_refit_leaves_the_model(client, refit, monkeypatch):

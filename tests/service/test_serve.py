@@ -106,22 +106,6 @@ def test_a_read_only_server_makes_no_store(serve):
     assert list(Path().iterdir()) == [Path("m.mcr")]
 
 
-def test_a_refit_of_a_loaded_model_runs_with_every_blas_on_one_thread(model_file):
-    script = """
-import sys, threadpoolctl, multicrit as mc
-from multicrit.service.replica import Replica
-
-def fit(*_):
-    import scipy.linalg
-    print(*{one["num_threads"] for one in threadpoolctl.threadpool_info() if one["user_api"] == "blas"})
-
-model = mc.load(sys.argv[1])
-type(model.method()).fit = fit
-Replica(model).refitting()()
-"""
-    assert subprocess.check_output([sys.executable, "-c", script, model_file("bias")], text=True) == "1\n"
-
-
 @pytest.mark.system
 def test_sigterm_does_not_wait_for_a_refit(spawn, sample, tmp_path):
     model = mc.make_model("funk-svd").fit(sample)

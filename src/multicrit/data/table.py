@@ -117,7 +117,7 @@ def group(row: Array, other: Array, values: Array, count: int, time: Array | Non
 
 
 def _or_undated(time: Array | None, count: int) -> Array:
-    return np.full(count, np.nan) if time is None else np.require(time, float, "CW")
+    return np.full(count, np.nan) if time is None else np.require(time, float, ["C", "W"])
 
 
 def _scatter(row: Array, other: Array, values: Array, time: Array, source: Array, count: int) -> Rows:

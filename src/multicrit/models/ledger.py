@@ -117,7 +117,7 @@ class Ledger:
             if unseen := [digest(user, salt) for user in users.labels[len(known) :]]:
                 known = self._digests[salt] = np.r_[known, np.array(unseen, np.int64)]
             codes = np.flatnonzero(np.isin(known, np.array([one.digest for one in tombstones], np.int64)))
-            code_of |= {(salt, int(known[code])): code for code in codes}  # the last, for a user who came back
+            code_of |= {(salt, int(known[code])): code for code in codes.tolist()}  # the last, if a user came back
         return np.array([code_of.get(one[:2], -1) for one in tombstones], np.int32)
 
     def bury(self, tombstones: Iterable[Tombstone]) -> None:
