@@ -64,9 +64,10 @@ def first_catalogue(ids: Ids, ratings: Ratings, source: Any) -> Catalogue:
     """
     reviewed, found = len(ids), [ratings.catalogue] if ratings.catalogue else []
     given = read_pieces(source, [one for items in found for one in items.attributes], ratings)
-    catalogue, _ = enter_items(Catalogue(), ids, found + given)
+    catalogue, _ = enter_items(Catalogue(), ids, found)
+    catalogue, listed = enter_items(catalogue, ids, given)
     # Ids that are spelt another way would otherwise pass quietly for new items.
-    lacking = np.flatnonzero(~catalogue.entered)
+    lacking = np.setdiff1d(np.arange(reviewed), listed)
     if len(lacking) and len(ids) > reviewed:
         _log.warning(
             "%s reviewed item(s) are not in the table of items, such as %r, and %s there have no review, such as %r.",
