@@ -44,6 +44,15 @@ class Audit:
         self.likes = pl.col("overall") <= like if "overall" in lower_is_better else pl.col("overall") >= like
         self.of = cache(lambda side, wanted: self.reviews.filter(pl.col(side) == wanted))
         self.kinds = Counter()
+        # What the model adds for a visitor to the item of every review, of which explanations take a sample.
+        mean, ratings = self.site["overall"], pl.col("overall")
+        items = self.reviews.group_by("item").agg(pl.len(), term=(ratings - mean).sum() / (ratings.count() + 5))
+        visitor = model.predict(items.select("item", user=pl.lit("nobody")))["overall"]
+        self.newcomer = next(one for one in model.explain("nobody", "").breakdown if one["term"] == "newcomer")[
+            "amount"
+        ]
+        exact = np.average(visitor - mean - items["term"], weights=items["len"])
+        assert self.newcomer == pytest.approx(exact, abs=0.1 * self.reviews["overall"].std())
 
     def better(self, value, other, column="overall"):
         return value < other if column in self.lower_is_better else value > other
@@ -60,7 +69,9 @@ class Audit:
             numbers = getattr(self, fact.kind)(fact, **fact.values)
             for sentence, expected in zip((fact.customer, fact.analyst), numbers or (), strict=False):
                 if sentence:
-                    assert_numbers(sentence.replace(f"({fact.values.get('value')})", ""), expected)
+                    assert_numbers(
+                        sentence.replace(f" {fact.values.get('value')}", "", fact.kind == "attribute"), expected
+                    )
         told = {fact.kind for fact in why.facts if fact.customer in why.customer}
         assert 1 <= len(why.customer) <= 3
         assert not ("poor_match" in told and told & PRAISE)
@@ -82,7 +93,8 @@ class Audit:
         visitor, theirs = self.model.predict(pl.DataFrame({"user": ["nobody", user], "item": item}))["overall"]
         assert why.average == near(mean)
         assert amount["item"] == near((ratings - mean).sum() / (len(ratings) + 5))
-        assert mean + amount["item"] + amount["item_context"] == near(visitor)
+        assert mean + amount["item"] + amount["item_context"] + self.newcomer == near(visitor)
+        assert amount["newcomer"] == near(self.newcomer * self.mine.is_empty())
         assert mean + sum(amount.values()) == near(theirs if history is None else why.overall)
         lead = (self.mine["overall"].mean() or mean) - mean
         assert min(lead, 0) - 1e-6 <= amount["user"] <= max(lead, 0) + 1e-6
@@ -105,7 +117,13 @@ class Audit:
         assert (expected, average) == (self.why.overall, near(self.site["overall"]))
         assert self.better(average, expected)
         assert self.better(self.like, expected)
+        assert abs(self.like - expected) > self.model.fitted.schema.scales[0].step / 2
         return [expected], [expected, average]
+
+    def good_match(self, fact, expected):
+        assert expected == self.why.overall
+        assert not self.better(self.like, expected)
+        return [expected], [expected]
 
     def ratings_of(self, fact, criterion, count, mean, average):
         assert (count, mean, average) == (
@@ -164,7 +182,7 @@ class Audit:
         assert (rated, liked) == (len(alike), len(alike.filter(self.likes)))
         assert liked > rated / 2
         assert value in fact.customer
-        return [rating if liked == 1 else liked], [rated, liked, rating]
+        return [rating if liked == 1 else liked - 1], [rated, liked, rating]
 
     def lately(self, fact, since):
         start = datetime.fromisoformat(since).replace(tzinfo=UTC)
@@ -174,7 +192,8 @@ class Audit:
     def popular_lately(self, fact, since, recent, dated, site_share):
         lately = self.lately(fact, since)
         assert (recent, dated) == (len(self.its.filter(lately)), self.its["time"].count())
-        assert site_share == near(self.reviews.select(lately.mean()).item())
+        in_its_time = self.reviews.filter(pl.col("time").dt.date() >= self.its["time"].min().date())
+        assert site_share == near(in_its_time.select(lately.mean()).item())
         assert recent / dated >= 2 * site_share
         return [recent], [recent, dated, 100 * site_share]
 

@@ -108,7 +108,8 @@ def test_reviews_that_cannot_tell_give_even_weights_and_the_widest_interval():
 def test_a_method_that_states_weights_reports_them_unless_asked_to_measure():
     reviews = planted(0, 1500, blank=0)
     rough = mc.RoughMCCF().fit(reviews)
-    assert rough.importance(item=3)["low"].null_count() == 4
+    own = rough.importance(item=3)  # every review of an item gets the same weights
+    assert np.ptp(own["low", "weight", "high"].to_numpy(), axis=1) == pytest.approx(0, abs=1e-6)
     assert_frame_equal(rough.importance(item=3), rough.importance(item=3, source="model"))
     assert_frame_equal(rough.importance(source="reviews"), fitted(reviews).importance())
     with pytest.raises(mc.MulticritError, match="no weights of its own"):

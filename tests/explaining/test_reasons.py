@@ -36,7 +36,8 @@ def test_the_users_term_is_the_models_own_view_of_them(model, sample):
     theirs, anyones = (
         model.predict(panel.with_columns(user=pl.lit(one)))["overall"].mean() for one in (user, "nobody")
     )
-    assert terms(model.explain(user, "hotel-7"))["user"] == pytest.approx(max(theirs - anyones, lead), abs=1e-4)
+    general = terms(model.explain("nobody", "hotel-7"))["newcomer"] + theirs - anyones
+    assert terms(model.explain(user, "hotel-7"))["user"] == pytest.approx(max(general, lead), abs=1e-4)
     assert theirs - anyones < -0.3
 
 
@@ -59,7 +60,7 @@ def test_reasons_change_nothing_else_and_follow_each_users_own_filter(model):
     users = pl.DataFrame({"user": ["ann", "guest-1", "nobody"], "city": ["Paris", None, "Oslo"]})
     listed = model.recommend(users, 3, reasons=True)
     assert listed.drop("reasons").equals(model.recommend(users, 3))
-    cities = listed["reasons"].str.extract(r"your search \(city: (\w+)\)")
+    cities = listed["reasons"].str.extract(r"your search: its city is (\w+)")
     assert cities.to_list() == ["Paris"] * 3 + [None] * 3 + ["Oslo"] * 3
     assert model.recommend([], reasons=True).schema == listed.schema
 

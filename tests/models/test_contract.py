@@ -203,9 +203,13 @@ def test_explanation_adds_up_to_the_prediction(model, user, item):
     assert (explanation.overall, explanation.basis) == (pytest.approx(predicted["overall"]), predicted["basis"])
     assert explanation.criteria["value"].to_list() == pytest.approx([predicted[name] for name in CRITERIA])
     visitor = model.predict(pairs(("nobody", item)))["overall"].item()
-    amounts = {term["term"]: term["amount"] for term in explanation.breakdown}
-    assert explanation.average + amounts["item"] + amounts["item_context"] == pytest.approx(visitor)
-    assert amounts["user"] + amounts["taste"] == pytest.approx(predicted["overall"] - visitor)
+    amounts, visitors = (
+        {term["term"]: term["amount"] for term in one.breakdown} for one in (explanation, model.explain("nobody", item))
+    )
+    assert explanation.average + amounts["item"] + amounts["item_context"] + visitors["newcomer"] == pytest.approx(
+        visitor
+    )
+    assert explanation.average + sum(amounts.values()) == pytest.approx(predicted["overall"])
     assert item in str(explanation)
 
 

@@ -54,12 +54,13 @@ def _importance(comparison: Comparison) -> Section:
     legend = ["Each criterion's share in the overall rating, in the first split."]
     if OF_THE_DATA in comparison.weights:
         legend.append(
-            f"{OF_THE_DATA} is measured from the reviews. Any other row has the weights that a model applies."
+            f"{OF_THE_DATA} is measured from the reviews. Any other row has the mean of the weights that a model "
+            "applies, and the range that holds 95% of them."
         )
     columns: dict[str, list[Cell]] = {name: [] for name in comparison.ratings.criteria}
     for frame in comparison.weights.values():
         for name, weight, low, high in frame.select("criterion", "weight", "low", "high").iter_rows():
-            columns[name].append(Cell(f"{weight:.2f}", "" if low is None else f"{low:.2f} to {high:.2f}"))
+            columns[name].append(Cell(f"{weight:.2f}", f"{low:.2f} to {high:.2f}"))
     return Section("Criterion importance", legend, list(comparison.weights), columns)
 
 

@@ -22,7 +22,7 @@ from multicrit.explaining.words import called, signed
 from multicrit.parts import Names
 from multicrit.predictors.base import Estimate
 
-_CITED = 3
+_CITED = 3  # criteria, and past items
 _COLUMNS: dict[str, Any] = {
     "criterion": pl.String,
     **dict.fromkeys(("value", "weight", "contribution"), pl.Float64),
@@ -90,7 +90,7 @@ class Explanation(Displayed):
             )
             for row in self.rows
         ]
-        head = "criterion", "expected", "usual", "of", "weight", "contribution", "ratings"
+        head = "criterion", "expected", "usual", "whose", "weight", "contribution", "ratings"
         start, end = ("the site's average", figure(self.average)), ("predicted", figure(self.overall))
         return [
             Section("For the customer", self.customer),
@@ -145,7 +145,7 @@ def explain_pair(site: Site, pair: Pairs, estimate: Estimate, predicted: pl.Data
                 **{key: rows[at][key] for key in ("criterion", "value", "usual", "usual_of")},
                 count=None if counts is None else int(counts[at + 1]),
             )
-            for at in notable
+            for at in sorted(notable, key=lambda at: -weights[at] * abs(gaps[at]))[:_CITED]
         ),
         *_picks(site, pair, notes.details.get("past_items", [])),
         *([facts.fallback(words)] if shown["basis"] == "fallback" else []),

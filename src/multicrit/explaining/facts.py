@@ -41,6 +41,14 @@ def poor_match(words: Words, *, expected: float, average: float) -> Wordings:
     )
 
 
+@kind
+def good_match(words: Words, *, expected: float) -> Wordings:
+    return (
+        f"We expect you to rate it {words.mean(expected)}.",
+        f"The expected rating, {expected:z.2f}, counts as a like.",
+    )
+
+
 def _criterion_ratings(words: Words, criterion: str, count: int, mean: float, average: float) -> str:
     return (
         f"For {words.label[criterion]} it has {counted(count, 'rating')} with a mean of {mean:z.2f}, "
@@ -55,9 +63,9 @@ def weight(words: Words, *, criterion: str, count: int, mean: float | None, aver
     if mean is None or average is None:
         return f"{asked}, but nobody has rated it for that yet.", f"{stressed} No review of this item rates that."
     side = words.compared(mean, average, criterion).replace("level with", "about")
-    who = "one reviewer gave" if count == 1 else "reviewers give"
+    verb = "one reviewer gave it" if count == 1 else "it scores"
     return (
-        f"{asked}, and {who} it {words.mean(mean, criterion)} for that, {side} average.",
+        f"{asked}, and {verb} {words.mean(mean, criterion)} for that, {side} average.",
         f"{stressed} {_criterion_ratings(words, criterion, count, mean, average)}",
     )
 
@@ -76,16 +84,23 @@ def minimum(words: Words, *, limits: dict[str, float], expected: dict[str, float
 
 @kind
 def where(words: Words, *, attributes: dict[str, Any], met: bool) -> Wordings:
-    held = "; ".join(f"{readable(name)}: {plain(value)}" for name, value in attributes.items())
+    def has(name: str, value: Any) -> str:
+        label = readable(name)
+        if not isinstance(value, list) or not value:
+            return f"its {label} is {plain(value)}"
+        several = len(value) > 1 and label != singular(label)
+        return f"its {label} are {listed(value)}" if several else f"its {singular(label)} is {listed(value)}"
+
+    held = listed(has(*attribute) for attribute in attributes.items())
     verb = "matches" if met else "does not match"
-    return f"It {verb} your search ({held}).", f"It {verb} the filter ({held})."
+    return f"It {verb} your search: {held}.", f"It {verb} the filter: {held}."
 
 
 @kind
 def liked_item(words: Words, *, item: str, title: str, rating: float, tried: int, liked: int) -> Wordings:
-    rated = f"rated {called(item, title)} {words.given(rating)}"
+    rated = f"gave {words.given(rating)} to {called(item, title)}"
     return (
-        f"You {rated}, and {liked:,} others who liked it also liked this one.",
+        f"You {rated}, and {liked:,} others who liked that liked this one too.",
         f"This user {rated}. Of the {tried:,} others who liked that and rated this item, {liked:,} liked this too.",
     )
 
@@ -103,16 +118,14 @@ def attribute(
     title: str,
     rating: float,
 ) -> Wordings:
-    shared, example = (
-        f"{singular(readable(attribute)) if is_tag else readable(attribute)} ({value})",
-        called(item, title),
-    )
+    label, example = singular(readable(attribute)) if is_tag else readable(attribute), called(item, title)
+    shares = f"It shares the {label} {value} with" if is_tag else f"It shares its {label}, {value}, with"
     return (
-        f"Same {shared} as {example}, which you rated {words.given(rating)}."
+        f"{shares} {example}, which you rated {words.given(rating)}."
         if liked == 1
-        else f"Same {shared} as {liked:,} that you liked, such as {example}.",
-        f"This user has rated {counted(rated, 'item')} with the same {shared} and liked {liked:,}; "
-        f"{example} got {words.given(rating)}.",
+        else f"{shares} {example} and {liked - 1:,} more that you liked.",
+        f"{shares} {counted(rated, 'item')} that this user rated, {liked:,} of them liked. "
+        f"They gave {words.given(rating)} to {example}.",
     )
 
 
@@ -138,7 +151,8 @@ def weakness(words: Words, **values: Any) -> Wordings:
 def popular_lately(words: Words, *, since: str, recent: int, dated: int, site_share: float) -> Wordings:
     return (
         f"It is gaining attention, with {recent:,} reviews since {day(since)}.",
-        f"{recent:,} of its {dated:,} dated reviews are from {day(since)} on, against {site_share:.0%} of the site's.",
+        f"{recent:,} of its {dated:,} dated reviews are from {day(since)} on, against {site_share:.0%} of the site's "
+        "since its first.",
     )
 
 

@@ -106,16 +106,20 @@ def weights_of(site: Site, slope: Array, draws: Array) -> tuple[Array, Array, Ar
 
 
 def importance(site: Site, user: int | None, item: int | None, source: Source | None = None) -> pl.DataFrame:
-    """Columns criterion, weight, low, high and count, for a known user, a known item, both, or the whole data."""
+    """Columns criterion, weight, low, high and count, for a known user, a known item, both, or the whole data.
+
+    A method's own weights are no estimate, so their interval is the range of those that it applies to these reviews.
+    """
     if source not in (None, "reviews", "model"):
         raise unknown("source", source, ["reviews", "model"])
     table, method = site.table, site.fitted.method
     rows = None if user is None else table.by_user.pick(np.array([user]))
-    low = high = np.full(table.n_criteria, np.nan)
     if not table.n_criteria:
-        weight = low
+        weight = low = high = np.zeros(0)
     elif source == "model" or (source is None and method.states_weights(table)):
-        weight = shares_of(site, method.weights(table, _reviews_of(table, user, item)).mean(axis=0))
+        applied = method.weights(table, _reviews_of(table, user, item))
+        weight = shares_of(site, applied.mean(axis=0))
+        low, high = interval(weight, shares_of(site, applied))
     else:
         site.require_reviews("measure importance from")
         weight, low, high = weights_of(site, *slopes(site, rows, -1 if item is None else item))

@@ -70,29 +70,30 @@ def reasons(site: Site, pairs: Pairs, predicted: Mapping[str, Array], options: O
 
     overall = predicted["overall"]
     modest = np.fmin(site.means[0] - NOTABLE * table.span[0], past.means(len(pairs.profiles.code))[pairs.who])
-    poor = table.scales[0].mirror(overall) < np.minimum(modest, site.liking)
+    # An expected rating that rounds to a like is no cause for a warning.
+    expected, step = table.scales[0].mirror(overall), table.scales[0].step or 2 * NOTABLE * table.span[0]
+    poor = expected < np.minimum(modest, site.liking - step / 2)
     average = site.shown(0, site.means[0])
     requested = zip(_minimums(site, predicted, options), _filters(site, pairs, options), strict=True)
     for at, (item, asked) in enumerate(zip(item_of.tolist(), requested, strict=True)):
         own = of_items[item]
         met, missed = ([fact for fact in asked if fact and fact.values["met"] == side] for side in (True, False))
         better = own.trend and words.is_better(own.trend.values["mean"], own.trend.values["mean_before"])
-        praise = [shared.get(at), own.strength, own.popular, own.trend if better else None, own.reviews]
+        # The mean of all its ratings would flatter an item that has slipped.
+        record = own.trend if own.trend and not better else own.reviews
+        praise = [shared.get(at), own.strength, own.popular, own.trend if better else None]
         if at in shared and at in liked and shared[at].values["item"] == liked[at].values["item"]:
             praise.append(praise.pop(0))  # it would name the same item again
-        blame = [own.weakness, None if better else own.trend]
+        rest = None if record is own.reviews else own.reviews
         if poor[at] and average is not None:
             warning = facts.poor_match(words, expected=float(overall[at]), average=average)
-            leading = [seen.get(at) or warning, *missed, *own.stressed[:1], *blame, own.reviews]
-            others = [
-                warning if at in seen else None,
-                *met,
-                liked.get(at),
-                *(fact for fact in praise if fact is not own.reviews),
-            ]
+            leading = [seen.get(at) or warning, *missed, *own.stressed[:1], own.weakness, record]
+            others = [warning if at in seen else None, *met, liked.get(at), *praise, rest]
         else:
-            leading = [seen.get(at), *missed, *own.stressed[:1], liked.get(at), *met, *praise]
-            others = blame
+            leading = [seen.get(at), *missed, *own.stressed[:1], liked.get(at), *met, *praise, record]
+            others = [own.weakness, rest]
+            if expected[at] >= site.liking and at not in seen and not own.is_liked:
+                leading.append(facts.good_match(words, expected=float(overall[at])))
         yield Reasons(list(filter(None, leading)), [*own.stressed[1:], *filter(None, others)])
 
 

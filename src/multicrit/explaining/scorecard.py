@@ -14,6 +14,7 @@ from multicrit.data.frames import to_library
 from multicrit.explaining.adjusted import adjusted_ratings
 from multicrit.explaining.display import Displayed, Section, figure
 from multicrit.explaining.importance import LEVEL, interval, slopes, standard_normals, weights_of
+from multicrit.explaining.item_facts import trends_of
 from multicrit.explaining.rivals import FEWEST_RATINGS, choose_rivals
 from multicrit.explaining.scorecard_plot import plot_scorecard
 from multicrit.explaining.site import Site
@@ -132,6 +133,7 @@ def scorecard(site: Site, item: int, rivals: Any) -> Scorecard:
     ((item_id, title),), reviews = site.named(np.array([item])), int(table.item_count[item])
     enough = bool(usable[0].any())
     too_few = f"Too few reviews for a scorecard: it needs {FEWEST_RATINGS} ratings, and has {counts[0].max():.0f}."
+    ((_, trend),) = trends_of(site, np.array([item]))  # the table pools all times, and would hide this
     return Scorecard(
         item_id,
         title,
@@ -141,7 +143,7 @@ def scorecard(site: Site, item: int, rivals: Any) -> Scorecard:
         chosen_by,
         rows[0],
         rows[1:],
-        list(_summary(rows)) if enough else [too_few],
+        [*_summary(rows), *([trend.analyst] if trend else [])] if enough else [too_few],
         library=site.fitted.library,
     )
 

@@ -16,7 +16,7 @@ from multicrit.explaining.site import Site, means_of
 _MOST_CITABLE = 16  # of a user's liked items
 _FEWEST_ALIKE = 2
 _FEWEST_FOR_MEAN = 5
-_DAMPING = 10
+_DAMPING = 20
 
 
 class Past(NamedTuple):
@@ -55,7 +55,8 @@ def seen(site: Site, pairs: Pairs, past: Past) -> dict[int, Fact]:
 def liked_items(site: Site, pairs: Pairs, past: Past, wanted: Array) -> dict[int, Fact]:
     """For the `wanted` pairs, the liked item whose other likers most like this one too, if most of them do.
 
-    "Most" is by the cosine of the two items' likers, as in item-kNN, times how well the user liked it.
+    "Most" is by the damped chance that its liker likes this one (Deshpande and Karypis, 2004), times how well the user
+    liked it. A cosine would cite the same few hits for every item.
     """
     table, liked = site.table, np.flatnonzero(past.rating >= site.liking)
     first, last = (np.searchsorted(past.who[liked], pairs.who[wanted], side) for side in ("left", "right"))
@@ -64,7 +65,7 @@ def liked_items(site: Site, pairs: Pairs, past: Past, wanted: Array) -> dict[int
     keys, key = np.unique(pairs.item[pair].astype(np.int64) * table.n_items + past.item[cited], return_inverse=True)
     items, others = np.divmod(keys, table.n_items)
     likers, tried, both = _shared_likers(table.by_item, items, others, site.liking, table.n_users)[:, key]
-    strength = both * (both / tried.clip(1)) / np.sqrt(likers + _DAMPING) * (past.rating[cited] - table.low[0])
+    strength = both * (both / tried.clip(1)) / (likers + _DAMPING) * (past.rating[cited] - table.low[0])
     telling = np.flatnonzero((both >= _FEWEST_ALIKE) & (2 * both > tried))
     best = telling[top_k_by_group(row[telling], strength[telling], cited[telling], 1)[0]]
     ratings = table.scales[0].mirror(past.rating[cited[best]].astype(float))
@@ -106,7 +107,7 @@ def attributes(
     Poisson's deviance, against the value's share of all reviews.
     """
     table, catalogue = site.table, site.fitted.catalogue
-    likes = past.rating >= site.liking
+    likes, reviews = past.rating >= site.liking, max(table.item_count.sum(), 1)
     found: dict[int, tuple[float, Attribute, str, int, int, int]] = {}
     for attribute in catalogue.attributes if likes.any() else ():
         if attribute.kind == "number" or not attribute.learnt:
@@ -117,7 +118,7 @@ def attributes(
             past.who[review].astype(np.int64) << 32 | value, return_index=True, return_inverse=True
         )
         rated, liked = np.bincount(key), np.bincount(key, likes[review])
-        shares = np.bincount(index.value, table.item_count[index.item]) / max(table.item_count.sum(), 1)
+        shares = np.bincount(index.value, table.item_count[index.item]) / reviews
         expected = np.bincount(past.who, likes)[keys >> 32] * shares[value[first]]
         telling = np.flatnonzero((2 * liked > rated) & (liked > expected))
         deviance = (liked * np.log(liked.clip(1) / expected.clip(1e-9)) - liked + expected)[telling]

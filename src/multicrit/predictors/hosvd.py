@@ -91,13 +91,12 @@ class Hosvd(Predictor):
         crowd, who = self._crowd(table, pair.profiles), pair.who[0]
         positions, cosines = np.empty(self.candidates, np.int64), np.empty(self.candidates, np.float32)
         found = _nearest_raters(crowd, who, self._raters(table, pair), 0, self.k, positions, cosines)
-        cluster, reviews = int(crowd.cluster[who]) + 1, int(table.item_count[pair.item[0]])
+        cluster = int(crowd.cluster[who]) + 1
         likeness = float(cosines[:found].mean()) if found else None
-        sentence = f"The criteria start from this user's habits and the item's reviews ({reviews:,})"
+        sentence = "The criteria start from this user's habits and the item's reviews"
         if found:
-            sentence += (
-                f", and lean toward its closest raters in cluster {cluster} ({found}, mean cosine {likeness:.2f})."
-            )
+            raters = f"{found} closest raters" if found > 1 else "closest rater"
+            sentence += f", and lean toward its {raters} in cluster {cluster} (mean cosine {likeness:.2f})."
         else:
             sentence += f"; nobody like this user in cluster {cluster} has rated it."
         return Notes([sentence], {"cluster": cluster, "neighbour_count": found, "mean_cosine": likeness})

@@ -86,9 +86,9 @@ class Neighbours(Predictor):
         support = self.predict(table, pair).support[0]
         counts = {name: int(count) for name, count in zip(("overall", *names.criteria), support, strict=True) if count}
         fewest, most = np.min(support, where=support > 0, initial=self.k), support.max()
-        how_many = f"{most:.0f}" if fewest == most else f"{fewest:.0f} to {most:.0f}"
+        how_many = f"{fewest:.0f} to {most:.0f} " if fewest != most else f"{most:.0f} " * bool(most != 1)
         raters = int(table.item_count[pair.item[0]])
-        who = f"the {how_many} most like-minded of its {raters:,} raters" if raters > 1 else "its only rater"
+        who = f"the {how_many}most like-minded of its {raters:,} raters" if raters > 1 else "its only rater"
         sentence = f"Predicted from {who}."
         return Notes([sentence], {"neighbours": counts, "raters": raters})
 

@@ -304,7 +304,7 @@ class SimilarItems(BaseModel):
 class Weight(BaseModel):
     criterion: str
     weight: float
-    low: float | None = Field(description="With `high`, a 95% interval; null for a method's own weights.")
+    low: float | None = Field(description="With `high`, a 95% interval, or the range of a method's own weights.")
     high: float | None
     count: int | None
 
