@@ -132,3 +132,18 @@ def test_the_commands(model, cli, tmp_path):
     assert row["reasons"] == " ".join(why["customer"])
     assert row["reasons"].startswith("You care about rooms")
     assert row["reasons"] in " ".join(cli("recommend", path, *asked, "--reasons", "--format", "table").out.split())
+
+
+def test_a_young_item_is_not_gaining_attention_for_being_young():
+    day = np.arange(1000)
+    old = pl.DataFrame({"item": "old", "time": day})
+    young = pl.DataFrame({"item": "young", "time": day[850::5]})
+    rising = pl.DataFrame({"item": "rising", "time": np.r_[day[:900:100], day[950::2]]})
+    reviews = pl.concat([old, young, rising]).with_columns(
+        pl.col("time").cast(pl.Date) + pl.duration(days=19_000),
+        user=pl.int_range(pl.len()),
+        overall=3 + pl.int_range(pl.len()) % 3,
+    )
+    model = mc.make_model("bias").fit(reviews)
+    gaining = [item for item in ("old", "young", "rising") if "gaining" in str(model.explain("nobody", item))]
+    assert gaining == ["rising"]

@@ -100,7 +100,7 @@ def where(words: Words, *, attributes: dict[str, Any], met: bool) -> Wordings:
 def liked_item(words: Words, *, item: str, title: str, rating: float, tried: int, liked: int) -> Wordings:
     rated = f"gave {words.given(rating)} to {called(item, title)}"
     return (
-        f"You {rated}, and {liked:,} others who liked that liked this one too.",
+        f"You {rated}, and {liked:,} others who liked it also liked this one.",
         f"This user {rated}. Of the {tried:,} others who liked that and rated this item, {liked:,} liked this too.",
     )
 

@@ -177,6 +177,8 @@ def _summary(rows: list[Row]) -> Iterator[str]:
             "The most to gain is on {label}: matching the rivals there ({rivals:z.2f}, from {rating:z.2f}) goes with "
             "an overall rating that is better by {gain:.2f} ({gain_low:.2f} to {gain_high:.2f})."
         ).format(**best)
+    elif overall["standing"] == "behind" and (gaining := [row for row in level if round(row["gain"], 2)]):
+        yield f"The most to gain seems to be on {max(gaining, key=lambda row: row['gain'])['label']}, but is uncertain."
     if any(row["gain"] for row in criteria):
         yield "A gain is an association among reviews. It does not show that a change would cause it."
     if thin := [row["label"] for row in criteria if row["rating"] is None]:

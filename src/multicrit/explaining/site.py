@@ -85,8 +85,8 @@ class Site:
 
     def named(self, items: Array) -> list[tuple[str, str]]:
         """Each item's id and title, which is its id if it has none."""
-        ids, titles = self.fitted.items.labels[items], self.fitted.catalogue.titles
-        held = ids if titles is None else titles[items]
+        ids, titles = self.fitted.items.labels[items].to_list(), self.fitted.catalogue.titles
+        held = ids if titles is None else titles[items].to_list()
         return [(item, self.titles.get(item, title or item)) for item, title in zip(ids, held, strict=True)]
 
     def require_reviews(self, purpose: str) -> None:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date
+from functools import lru_cache
 
 from multicrit.data.ratings import Schema
 
@@ -12,6 +13,7 @@ _FILLER = r"(?:ratings?|scores?|stars|review)"
 _FILLERS = re.compile(rf"^{_FILLER}[ ./]+|[ ./]+{_FILLER}$", re.IGNORECASE)
 
 
+@lru_cache(1024)
 def readable(name: str) -> str:
     """A column's name in a sentence: `seat_legroom_rating` and `review/SeatLegroom` give "seat legroom"."""
     words = _WORD_START.sub(" ", name).replace("_", " ").split()
@@ -37,6 +39,7 @@ def listed(phrases: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+@lru_cache(1024)
 def singular(name: str) -> str:
     """Of the name of a column of tags, such as "genres" or "amenities"."""
     return re.sub(r"(?<=[^s])s$", "", re.sub(r"(?<=\w{4})ies$", "y", name))
