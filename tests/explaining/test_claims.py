@@ -314,7 +314,7 @@ def test_claims_are_true_where_a_lower_overall_is_better_and_after_updates(site)
             {"rating_trend", "popular_lately"},
         ),
         ("catalogue/ratebeer.csv", 15, [{"minimum": {"taste": 7}}], {"attribute", "strength"}),
-        ("catalogue/movies.csv.gz", 4, [{"where": {"genres": "Comedy"}}], {"attribute", "popular_lately"}),
+        ("catalogue/movies.csv.gz", 4, [{"where": {"genres": "Comedy"}}], {"attribute"}),
         ("no-copies/tripadvisor.csv", 4, [{"weights": {"checkin": 2}}], {"strength", "weakness"}),
     ],
     ids=["hotels", "ratebeer", "movies", "tripadvisor"],

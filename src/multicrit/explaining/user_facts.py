@@ -1,13 +1,12 @@
 """What links an item to those that a user liked. Each function gives facts by the position of their pair."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from multicrit.algorithms.top_k import top_k_by_group
 from multicrit.compute import Array, kernel
-from multicrit.data.catalogue import Attribute
 from multicrit.data.table import Pairs, Rows
 from multicrit.explaining import facts
 from multicrit.explaining.facts import Fact
@@ -108,7 +107,7 @@ def attributes(
     """
     table, catalogue = site.table, site.fitted.catalogue
     likes, reviews = past.rating >= site.liking, max(table.item_count.sum(), 1)
-    found: dict[int, tuple[float, Attribute, str, int, int, int]] = {}
+    found: dict[int, tuple[float, dict[str, Any], int]] = {}
     for attribute in catalogue.attributes if likes.any() else ():
         if attribute.kind == "number" or not attribute.learnt:
             continue
@@ -132,7 +131,8 @@ def attributes(
         columns = wanted[owner[entry]], deviance[place[best]], value[entry], rated[at], liked[at], review[first[at]]
         for pair, surprise, label, some, most, example in zip(*(one.tolist() for one in columns), strict=True):
             if attribute.name not in filtered[pairs.who[pair]] and surprise > found.get(pair, (0,))[0]:
-                found[pair] = surprise, attribute, index.labels[label], some, int(most), example
+                shared = {"attribute": attribute.name, "is_tag": attribute.kind == "tags", "value": index.labels[label]}
+                found[pair] = surprise, shared | {"rated": some, "liked": int(most)}, example
     examples = np.array([one[-1] for one in found.values()], int)
     cited = zip(
         site.named(past.item[examples]),
@@ -140,18 +140,6 @@ def attributes(
         strict=True,
     )
     return {
-        pair: facts.attribute(
-            site.words,
-            attribute=attribute.name,
-            is_tag=attribute.kind == "tags",
-            value=label,
-            rated=some,
-            liked=most,
-            item=item,
-            title=title,
-            rating=rating,
-        )
-        for (pair, (_, attribute, label, some, most, _)), ((item, title), rating) in zip(
-            found.items(), cited, strict=True
-        )
+        pair: facts.attribute(site.words, **values, item=item, title=title, rating=rating)
+        for (pair, (_, values, _)), ((item, title), rating) in zip(found.items(), cited, strict=True)
     }
