@@ -123,7 +123,14 @@ class Ids:
 
     def series(self, codes: np.ndarray) -> pl.Series:
         """The ids of these codes, in the type that they came in."""
+        if self._numbers is not None:
+            return self._numbers[codes]
         return self.typed(self.labels[codes])  # a third of the time of gather(), which plans a query
+
+    @cached_property
+    def _numbers(self) -> pl.Series | None:
+        """All the ids as numbers, if they came as such and all still are."""
+        return None if (typed := self.typed(self.labels)).dtype == pl.String else typed
 
     def typed(self, texts: pl.Series) -> pl.Series:
         """Texts in the type of these ids, or left as text if that type would change any of them."""
@@ -163,7 +170,8 @@ class Ids:
 
     def _relabel(self, labels: pl.Series) -> None:
         self.labels = labels
-        self.__dict__.pop("_text_order", None)
+        for derived in ("_text_order", "_numbers"):
+            vars(self).pop(derived, None)
 
     def unknown(self, side: str, wanted: object, cure: str = "") -> MulticritError:
         """The error for an id that is not here, with near matches."""

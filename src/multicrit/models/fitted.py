@@ -173,12 +173,20 @@ def _owners(users: pl.Series | Sequence[object], history: Reviews, has_own_revie
 
 
 _BASIS_NAMES = pl.Series(BASES)
+_FEW_ROWS = 32
 
 
 def to_frame(columns: dict[str, Array | pl.Series]) -> pl.DataFrame:
     """Result columns as a frame, with "basis" in words."""
-    if "basis" in columns:
-        columns = columns | {"basis": _BASIS_NAMES[columns["basis"]]}
-    return pl.DataFrame(
-        [c.alias(name) if isinstance(c, pl.Series) else pl.Series(name, c) for name, c in columns.items()]
-    )
+    return pl.DataFrame([_series(name, column) for name, column in columns.items()])
+
+
+def _series(name: str, column: Array | pl.Series) -> pl.Series:
+    """Polars takes a short list in half the time of an array."""
+    if isinstance(column, pl.Series):
+        return column.alias(name)
+    if len(column) <= _FEW_ROWS and name == "basis":
+        return pl.Series(name, [BASES[basis] for basis in column.tolist()], pl.String)
+    if len(column) <= _FEW_ROWS and column.dtype == float:
+        return pl.Series(name, column.tolist(), pl.Float64)
+    return _BASIS_NAMES[column].alias(name) if name == "basis" else pl.Series(name, column)

@@ -126,7 +126,10 @@ def as_frame(fitted: Fitted, columns: Columns, users: pl.Series | None = None) -
             named[name] = fitted.items.series(values)
             if (titles := fitted.catalogue.titles) is not None:
                 named["title"] = titles[values]
-    return to_frame(named if users is None else named | {"user": users[columns["user"]]})
+    if users is not None:
+        who = columns["user"]
+        named["user"] = users.new_from_index(0, len(who)) if len(users) == 1 else users[who]
+    return to_frame(named)
 
 
 def as_values(fitted: Fitted, columns: Columns) -> dict[str, list[Any]]:

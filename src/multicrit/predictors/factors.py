@@ -79,7 +79,8 @@ class Factors(InPasses, Predictor):
         shared, effects, states = factorisation.improve(run, table, posterior, embedded.covariates, sweeps)
         self.shared_, self.effects_, (self.user_, self.item_) = shared._asdict(), effects._asdict(), states
         self.shared = shared
-        vars(self).pop("newcomers", None)
+        for derived in ("newcomers", "_to_vectors"):
+            vars(self).pop(derived, None)
         (self.user_embedding_, self.item_embedding_), self.whitening_ = embedded.embeddings, embedded.whitening
         self.item_changes_ = np.zeros(table.n_items, np.int32)
         self.item_embedded_at_ = table.item_count.astype(np.int32)
@@ -121,11 +122,14 @@ class Factors(InPasses, Predictor):
 
     def user_vectors(self, profiles: Profiles) -> Array:
         """(profiles, rank + 2), whose dot products with `item_vectors` are the overall ratings, before clipping."""
-        shared, state = self.shared, self.of_users(profiles)
-        vectors = np.ones((len(state), self.rank + 2), np.float32)
-        vectors[:, 0] = state[:, 0] + shared.centre[0] / shared.unit[0]
-        vectors[:, 2:] = state[:, len(shared.unit) :][:, : self.rank] * shared.loadings[0]
-        return vectors * np.float32(shared.unit[0])
+        places, scale, shift = self._to_vectors
+        return self.of_users(profiles).take(places, axis=1) * scale + shift
+
+    @cached_property
+    def _to_vectors(self) -> tuple[Array, Array, Array]:
+        (centre, *_), (unit, *_), (loadings, *_) = self.shared[:3]
+        scale, shift = unit * np.r_[1, 0, loadings], np.r_[centre, unit, 0 * loadings]
+        return np.r_[0, 0, len(self.rated_) + np.arange(self.rank)], scale.astype(np.float32), shift.astype(np.float32)
 
     def item_vectors(self, items: Array) -> Array:
         state, columns = self.of_items(items), len(self.rated_)

@@ -102,11 +102,11 @@ class StackedRatingModel(Part):
 
     def user_vectors(self, profiles: Profiles) -> Array:
         """float32 (profiles, width). Their dot products with `item_vectors` are a cheap guess at the overall rating."""
-        return np.hstack([factors.user_vectors(profiles) for factors in self.extractor_.factorisations]) / 2
+        return np.concatenate([factors.user_vectors(profiles) for factors in self.extractor_.factorisations], axis=1)
 
     def item_vectors(self, items: Array) -> Array:
         """float32 (items, width): biases and factors, which hold what attributes say. Updates change them."""
-        return np.hstack([factors.item_vectors(items) for factors in self.extractor_.factorisations])
+        return np.hstack([factors.item_vectors(items) for factors in self.extractor_.factorisations]) / 2
 
 
 def _in_double_precision(chances: Array) -> Array:
