@@ -7,6 +7,7 @@ import typing
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
+from multicrit.algorithms.holdout import Dataset
 from multicrit.algorithms.passes import Run, run_here
 from multicrit.compute import Array
 from multicrit.data.table import Change, Table
@@ -169,9 +170,19 @@ class InPasses(Part):
         self.learn(run_here(table), table, seed)
 
     def learn(self, run: Run, table: Table, seed: int) -> None:
-        """Fit with `run` making every pass. Of the table, only the counts, scales and features may be read."""
+        """Fit with `run` making every pass. Of the table, only the counts, scales, features and clock may be read."""
         raise NotImplementedError
 
     def resume(self, run: Run, table: Table, seed: int) -> None:
         """Learn again, from a table with the same codes and somewhat more reviews. A part may start where it was."""
         self.learn(run, table, seed)
+
+
+class FromDataset(Part):
+    """A part that also holds reviews out to learn from. It does so through a `Dataset`, which may be on a cluster."""
+
+    def fit(self, table: Table, seed: int) -> None:
+        self.learn(Dataset(table), seed)
+
+    def learn(self, data: Dataset, seed: int) -> None:
+        raise NotImplementedError

@@ -1,5 +1,6 @@
 """A rating as a distribution over a few levels: the scale's own, or knots where the scale has too many."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +20,13 @@ class Levels(NamedTuple):
     step: float  # 0 on a continuous scale
 
     @classmethod
-    def of(cls, ratings: Array, low: float, high: float, step: float) -> Levels:
+    def of(cls, sample: Callable[[], Array], low: float, high: float, step: float) -> Levels:
+        """`sample` gives some ratings, if knots must be placed among them."""
         steps = round((high - low) / step) if step else _MOST_LEVELS * (high > low)
         if steps < _MOST_LEVELS:
             value = np.linspace(low, high, steps + 1)
             return cls(value, value, value, step)
-        shares = (np.arange(_QUANTILE_KNOTS) + 0.5) / _QUANTILE_KNOTS
+        ratings, shares = sample(), (np.arange(_QUANTILE_KNOTS) + 0.5) / _QUANTILE_KNOTS
         common = np.quantile(ratings, shares) if len(ratings) else ratings
         value = np.sort(np.r_[np.linspace(low, high, _EVEN_KNOTS), common])
         value = np.r_[value[:-1][np.diff(value) > 1e-6 * (high - low)], high]

@@ -63,16 +63,22 @@ class Standardiser(NamedTuple):
         return np.minimum(np.maximum(features, -LIMIT, out=features), LIMIT, out=features)
 
 
-def train(inputs: Array, offsets: Array, targets: Array, levels: Array, noise: float, seed: int) -> Weights:
+def train(
+    inputs: Array, offsets: Array, targets: Array, levels: Array, anchor: Array, noise: float, caution: float, seed: int
+) -> Weights:
     """Fit float32 arrays in random order to `targets` (levels, rows), by Adam (Kingma and Ba, 2015).
 
-    Penalties make the model nearly linear when the rows are few. `noise` is roughly the share of the variance that
-    cannot be explained; it scales them and the log loss.
+    `anchor @ inputs` is a first guess at the rating less its mean. It tilts the usual chances, and penalties draw the
+    model toward that when the rows are few; `caution` multiplies them. `noise` is roughly the share of the variance
+    that cannot be explained; it scales them and the log loss.
     """
     count, rows = inputs.shape
     usual = (targets.sum(axis=1, dtype=float) + 0.1) / (rows + 0.1 * len(levels))
     values = levels - usual @ levels
-    values, basis = (values / max(np.sqrt(usual @ values**2), 1e-30)).astype(np.float32), _basis(len(levels))
+    spread = max(np.sqrt(usual @ values**2), 1e-30)
+    values, basis = (values / spread).astype(np.float32), _basis(len(levels))
+    start = np.outer(values, anchor / spread)
+    start[:, -1] += np.log(usual)
 
     shapes = (_HIDDEN + basis.shape[1], count), (basis.shape[1], _HIDDEN), (len(offsets) // len(levels),)
     flat, gradient, penalty, momentum, power = np.zeros((5, sum(map(np.prod, shapes))), np.float32)
@@ -80,11 +86,10 @@ def train(inputs: Array, offsets: Array, targets: Array, levels: Array, noise: f
     learnt.first[:_HIDDEN] = np.random.default_rng(seed).normal(0, 0.5 / np.sqrt(count), (_HIDDEN, count))
     penalties.first[:_HIDDEN, :-1] = penalties.second[:] = _HIDDEN_PENALTY * noise
     penalties.first[_HIDDEN:, :-1], penalties.trust[:] = _DIRECT_PENALTY * noise**2, _OFFSET_PENALTY * noise**2
-    penalty *= np.sqrt(_PENALTY_ROWS / rows) / rows
+    penalty *= caution * np.sqrt(_PENALTY_ROWS / rows) / rows
 
     def on_levels() -> Weights:
-        first = np.concatenate([learnt.first[:_HIDDEN], basis @ learnt.first[_HIDDEN:]])
-        first[_HIDDEN:, -1] += np.log(usual)
+        first = np.concatenate([learnt.first[:_HIDDEN], basis @ learnt.first[_HIDDEN:] + start], dtype=np.float32)
         return Weights(first, basis @ learnt.second, learnt.trust)
 
     pieces = (np.array_split(part, max(1, rows // _BATCH), axis=1) for part in (inputs, offsets, targets))

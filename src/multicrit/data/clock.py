@@ -1,5 +1,6 @@
 """Time measured in reviews, which is what old reviews fade by."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,13 @@ class ReviewClock(NamedTuple):
     def of(cls, times: Array) -> ReviewClock:
         time, count = np.unique(times[~np.isnan(times)], return_counts=True)
         return cls(time, np.cumsum(count, dtype=float))._thinned()
+
+    @classmethod
+    def joined(cls, clocks: Sequence[ReviewClock]) -> ReviewClock:
+        """The clock of all their reviews together."""
+        time, place = np.unique(np.concatenate([clock.time for clock in clocks]), return_inverse=True)
+        counts = np.concatenate([np.diff(clock.count, prepend=0) for clock in clocks])
+        return cls(time, np.bincount(place, counts).cumsum(dtype=float))._thinned()
 
     @property
     def now(self) -> float:

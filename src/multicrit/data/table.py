@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from multicrit.compute import Array, in_parallel, kernel
+from multicrit.data.clock import ReviewClock
 from multicrit.data.item_features import ItemFeatures
+from multicrit.data.repeats import last_of_each_pair
 from multicrit.data.scales import Scale
 
 _PADDING = 16  # rows kept free at the end of a pool, since kernels read four columns at a time
@@ -161,7 +163,7 @@ class Table:
     """Every review, by user and by item. `low`, `high` and `step` (0 if continuous) give each column's scale.
 
     `features` are the items' attributes; an item may have those and no review. After a fit on a cluster it has only
-    the counts, and perhaps `seen`: each user's items, with no ratings.
+    the counts, and perhaps `seen`: each user's items, the latest last, with no ratings.
     """
 
     def __init__(self, by_user: Rows, n_items: int, scales: Sequence[Scale]) -> None:
@@ -177,18 +179,24 @@ class Table:
         self.touched = np.zeros(len(scales), np.int64)  # how many ratings of each column `put` has written or erased
         self._totals: tuple[Array, Array] | None = None
         self.writes = 0  # how often it has changed, for whatever is cached from it
+        self._clock: tuple[int, ReviewClock] | None = None
         self.seen: Rows | None = None
         self.features = ItemFeatures.none(n_items)
 
     @classmethod
     def of_counts(
-        cls, user_count: Array, item_count: Array, scales: Sequence[Scale], seen: Array | None = None
+        cls,
+        user_count: Array,
+        item_count: Array,
+        scales: Sequence[Scale],
+        seen: Array | None = None,
+        clock: ReviewClock | None = None,
     ) -> Table:
         """How many reviews each code has, without the reviews. `seen` is their items, in the order of their users."""
         codes, values = np.zeros(0, np.int32), np.zeros((0, len(scales)), np.float32)
         table = cls.of(codes, codes, values, (len(user_count), len(item_count)), scales)
         table.user_count, table.item_count = user_count.astype(np.int64), item_count.astype(np.int64)
-        table.holds_reviews = False
+        table.holds_reviews, table._clock = False, clock and (0, clock)
         if seen is not None:
             stop = np.cumsum(table.user_count)
             table.seen = Rows(stop - table.user_count, stop, seen, values, np.zeros(0))
@@ -238,6 +246,16 @@ class Table:
         """The time of each of `reviews()`."""
         return self.by_user.time[self.by_user.entries()[1]]
 
+    def clock(self) -> ReviewClock:
+        if self._clock is None or self._clock[0] != self.writes:
+            self._clock = self.writes, ReviewClock.of(self.times())
+        return self._clock[1]
+
+    @property
+    def picks(self) -> Rows:
+        """Each user's items, even if the table holds no ratings. Read only `start`, `stop` and `other`."""
+        return self.seen or self.by_user
+
     def totals(self) -> tuple[Array, Array]:
         """How many ratings each column has, and their sum."""
         if self._totals is None:
@@ -266,15 +284,25 @@ class Table:
         rows.stop[users < 0] = rows.start[users < 0]
         return Profiles(users, rows, stored=True)
 
+    def picks_of(self, profiles: Profiles) -> Rows:
+        """The profiles' rows, with what they have `seen` added: blank, and dated by its order alone."""
+        if self.seen is None:
+            return profiles.rows
+        known = np.flatnonzero(profiles.code >= 0)
+        (row, place), (who, position) = self.seen.pick(profiles.code[known]).entries(), profiles.rows.entries()
+        who, item = (
+            np.r_[known[row], who].astype(np.int32),
+            np.r_[self.seen.other[place], profiles.rows.other[position]],
+        )
+        values = np.r_[np.full((len(row), len(self.scales)), np.nan, np.float32), profiles.rows.values[position]]
+        time, kept = np.r_[place, np.full(len(position), np.inf)], last_of_each_pair(who, item)
+        return group(who[kept], item[kept], values[kept], len(profiles.code), time[kept])
+
     def reviewed(self, profiles: Profiles) -> tuple[Array, Array]:
         """Every profile and item such that the one has reviewed the other."""
-        who, position = profiles.rows.entries()
-        item = profiles.rows.other[position]
-        if self.seen is None:
-            return who, item
-        known = np.flatnonzero(profiles.code >= 0)
-        row, position = self.seen.pick(profiles.code[known]).entries()
-        return np.r_[who, known[row]], np.r_[item, self.seen.other[position]]
+        rows = self.picks_of(profiles)
+        who, position = rows.entries()
+        return who, rows.other[position]
 
     def pairs(self, user: Array, item: Array) -> Pairs:
         """Pairs from codes that are sorted by user."""

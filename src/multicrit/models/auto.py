@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from multicrit.algorithms.holdout import Dataset
 from multicrit.algorithms.levels import Levels
 from multicrit.compute import Array
 from multicrit.data.table import Change, Pairs, Table
 from multicrit.models.method import Method
 from multicrit.models.model import Model
-from multicrit.parts import Stored
+from multicrit.parts import FromDataset, Stored
 from multicrit.predictors.base import Estimate
 from multicrit.predictors.factors import Factors, Rank, Sweeps
 from multicrit.ranking.poisson import PoissonRanker
@@ -16,7 +17,7 @@ from multicrit.stacking.rating_model import StackedRatingModel
 
 
 @dataclass(eq=False)
-class AutoMethod(Method):
+class AutoMethod(FromDataset, Method):
     """Each call goes to the part that answers it."""
 
     ratings: StackedRatingModel
@@ -28,9 +29,9 @@ class AutoMethod(Method):
         super().__post_init__()
         self.lists.pair_with(self.ratings)
 
-    def fit(self, table: Table, seed: int) -> None:
-        self.ratings.fit(table, seed)
-        self.lists.fit(table, seed)
+    def learn(self, data: Dataset, seed: int) -> None:
+        self.ratings.learn(data, seed)
+        self.lists.learn(data, seed)
 
     def update(self, table: Table, change: Change) -> None:
         self.ratings.update(table, change)

@@ -35,11 +35,15 @@ class Factors(InPasses, Predictor):
 
     The priors, the noise and the loadings are learnt from the data, and factors that the data do not call for
     fade. Items' attributes shape their priors. `columns="overall"` leaves the criteria out.
+
+    With `activity`, the priors also follow the number of reviews. That misleads going forward in time, where an item
+    with few reviews is more often new than obscure.
     """
 
     rank: Rank = 8
     sweeps: Sweeps = 10
     columns: Literal["all", "overall"] = "all"
+    activity: bool = True
 
     per_user = ("user_", "user_embedding_")
     per_item = ("item_", "item_embedding_", "item_changes_", "item_embedded_at_", "item_effect_")
@@ -76,6 +80,8 @@ class Factors(InPasses, Predictor):
         self._improve(run, table, posterior, project(run, self.item_embedding_), _RESUMED_SWEEPS)
 
     def _improve(self, run: Run, table: Table, posterior: Posterior, embedded: Embedded, sweeps: int) -> None:
+        for found in embedded.covariates:
+            found[:, 1] *= self.activity
         shared, effects, states = factorisation.improve(run, table, posterior, embedded.covariates, sweeps)
         self.shared_, self.effects_, (self.user_, self.item_) = shared._asdict(), effects._asdict(), states
         self.shared = shared

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from multicrit.algorithms.holdout import Dataset, Holdout
 from multicrit.algorithms.poisson_regression import Observations, poisson_regression
 from multicrit.compute import Array, each_in_parallel, kernel
 from multicrit.data.scales import like_threshold
 from multicrit.data.table import Change, Table
-from multicrit.parts import Part, Stored
+from multicrit.parts import FromDataset, Stored
 from multicrit.ranking.signals.base import Signal
 from multicrit.ranking.signals.extractor import SignalExtractor
 from multicrit.ranking.signals.histories import Histories
-from multicrit.ranking.training_set import HeldOut, TrainingSet, held_out_at_random, held_out_by_time, training_sets
+from multicrit.ranking.training_set import TrainingSet, holdouts, training_sets
 
 KNOTS = np.array([0, 1, 4, 16, 64, 256])
 # How much each knot's weights count for a user with 0, 1, ... 256 reviews.
@@ -20,11 +21,10 @@ KNOT_SHARES = np.column_stack(
     [np.interp(np.log(np.arange(KNOTS[-1] + 1) + 1e-9), np.log(KNOTS + 1e-9), one) for one in np.eye(len(KNOTS))]
 ).astype(np.float32)
 _PULL_TO_USUAL, _PULL_TO_NEXT_KNOT = 1.0, 3.0
-_LEAST_DATED = 0.2  # of the reviews, for time to count
 
 
 @dataclass(eq=False)
-class PoissonRanker(Part):
+class PoissonRanker(FromDataset):
     """A Poisson regression of picks on the signals: chance = 1 − exp(−rate), and log(rate) = weights · signals.
 
     A user with two reviews is best served by other signals than one with two hundred. So it is a varying-coefficient
@@ -36,24 +36,21 @@ class PoissonRanker(Part):
 
     stored = Stored("poisson-ranker", 1, extractor="extractor_", weights="weights_")
 
-    def fit(self, table: Table, seed: int) -> None:
-        times = table.times()
-        times = times[~np.isnan(times)]
-        dated = bool(len(times) >= _LEAST_DATED * table.user_count.sum() and len(times) and np.ptp(times) > 0)
-        like = like_threshold(table.scales[0], self.like)
+    def learn(self, data: Dataset, seed: int) -> None:
+        like, dated = like_threshold(data.table.scales[0], self.like), data.dated
         self.extractor_ = SignalExtractor(like, dated)
 
-        def learn(held: HeldOut | None) -> list[TrainingSet]:
-            if held is None:
-                self.extractor_.fit(table, seed)
-            if held is None or not len(held.user):
+        def learn(holdout: Holdout | None) -> list[TrainingSet]:
+            if holdout is None:
+                self.extractor_.learn(data.run, data.with_picks(), seed)
                 return []
-            rest, extractor = table.without(held.hidden), SignalExtractor(like, dated)
-            extractor.fit(rest, seed)
-            return training_sets(rest, extractor, held, seed)
+            (rest, held), extractor = data.split(holdout), SignalExtractor(like, dated)
+            if not len(held.user) or not rest.size:
+                return []
+            extractor.learn(rest.run, rest.with_picks(), seed)
+            return training_sets(rest.with_picks(), extractor, held, seed)
 
-        held_out = (held_out_by_time if dated else held_out_at_random)(table, np.random.default_rng(seed))
-        sets = [one for some in each_in_parallel(learn, [*held_out, None]) for one in some]
+        sets = [one for some in each_in_parallel(learn, [*holdouts(data, seed), None]) for one in some]
         self.weights_ = learn_weights(self.extractor_.signals(), sets).astype(np.float32)
 
     def update(self, table: Table, change: Change) -> None:

@@ -1,10 +1,12 @@
 """What the Poisson ranker learns from: held-out reviews, and the signals of what was on offer without them."""
 
-from collections.abc import Iterator
+import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from multicrit.algorithms.holdout import Dataset, HeldOut, Holdout, by_time, uniform
 from multicrit.compute import Array, in_parallel
 from multicrit.data.table import Table
 from multicrit.ranking.signals.base import Search
@@ -13,20 +15,12 @@ from multicrit.ranking.signals.extractor import SignalExtractor
 _MOST_USERS = 4000
 _HELD_SHARE, _MOST_HELD = 0.2, 30  # of one user's reviews, where there are no times
 _WINDOW, _LONGEST_WINDOW = 0.1, 100_000  # of the reviews, where there are
-_MOST_WINDOWS, _ENOUGH_USERS, _MANY_REVIEWS = 4, 1000, 200_000
+_MOST_WINDOWS, _ENOUGH_USERS, _MANY_REVIEWS = 4, 6000, 200_000
 _NEWCOMER_GROUPS = 32  # newcomers all have the same signals, so they are pooled
 _SIZE = 20
 _TAIL = 10
 _TAIL_WEIGHT = 0.1  # lists are judged at the top; the rest of the catalogue only has to be roughly right
 _USERS_A_BLOCK = 500
-
-
-class HeldOut(NamedTuple):
-    """Reviews to foretell, and the places in `table.reviews()` of all that must be hidden for that."""
-
-    user: Array
-    item: Array
-    hidden: Array
 
 
 class TrainingSet(NamedTuple):
@@ -42,32 +36,21 @@ class TrainingSet(NamedTuple):
         return cls(*(np.concatenate(column, axis=-1) for column in zip(*sets, strict=True)))
 
 
-def held_out_at_random(table: Table, random: np.random.Generator) -> Iterator[HeldOut]:
-    """A share of some users' reviews, never their last."""
-    users = np.sort(random.permutation(np.flatnonzero(table.user_count > 1))[:_MOST_USERS])
-    rows, counts = table.by_user.pick(users), table.user_count[users]
-    who, position = rows.entries()
-    shuffled = position[np.argsort(who + random.random(len(who)))]
-    held = position - rows.start[who] < np.round(counts * _HELD_SHARE).clip(1, _MOST_HELD)[who]
-    who, position = who[held], shuffled[held]
-    places = (np.cumsum(table.user_count) - table.user_count)[users[who]] + position - rows.start[who]
-    yield HeldOut(users[who], rows.other[position], places)
+def holdouts(data: Dataset, seed: int) -> list[Holdout]:
+    """A share of some users' reviews; or the latest tenth, and the tenths before it if few users would be in that."""
+    counts = data.table.user_count
+    returning = np.count_nonzero(counts > 1)
+    if not data.dated:
+        chosen = (counts > 1) & (uniform(seed + 1, np.arange(len(counts))) * returning < _MOST_USERS)
+        shares = chosen * np.round(counts * _HELD_SHARE).clip(1, _MOST_HELD) / counts.clip(1)
+        return [Holdout(partial(_within_share, seed, shares.astype(np.float32)), 0, 1, 0)]
+    clock = data.table.clock()
+    windows = min(math.ceil(_ENOUGH_USERS / max(returning, 1)), _MOST_WINDOWS) if data.size < _MANY_REVIEWS else 1
+    return [by_time(clock, seed, min(_WINDOW, _LONGEST_WINDOW / clock.now), window) for window in range(windows)]
 
 
-def held_out_by_time(table: Table, random: np.random.Generator) -> Iterator[HeldOut]:
-    """The latest tenth of the reviews; and in small data the tenths before it, until enough users have returned."""
-    user, position = table.by_user.entries()
-    shuffled = random.permutation(len(user))  # so that equal times do not come user by user
-    newest_first = shuffled[np.argsort(-table.by_user.time[position[shuffled]], kind="stable")]
-    length, returning = min(int(_WINDOW * len(user)), _LONGEST_WINDOW), 0
-    for window in range(_MOST_WINDOWS if len(user) < _MANY_REVIEWS else 1):
-        hidden = newest_first[: (window + 1) * length]
-        held = hidden[window * length :]
-        yield HeldOut(user[held], table.by_user.other[position[held]], hidden)
-        users = np.unique(user[held])
-        returning += np.count_nonzero(table.user_count[users] > np.bincount(user[hidden], minlength=1)[users])
-        if returning >= _ENOUGH_USERS:
-            return
+def _within_share(seed: int, shares: Array, user: Array, item: Array, time: Array) -> Array:
+    return uniform(seed, user, item) + 1 - shares[user]
 
 
 def training_sets(rest: Table, extractor: SignalExtractor, held: HeldOut, seed: int) -> list[TrainingSet]:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from multicrit.algorithms.accumulator import Accumulator, accumulator, keep_largest
+from multicrit.algorithms.accumulator import accumulator, keep_largest
+from multicrit.algorithms.holdout import Dataset
 from multicrit.algorithms.top_k import top_k, top_k_by_group
 from multicrit.compute import Array, in_parallel, kernel
 from multicrit.data.table import Change, Pairs, Profiles, Table
-from multicrit.parts import Names, Notes, Stored
+from multicrit.parts import FromDataset, Names, Notes, Stored
 from multicrit.predictors.base import Estimate
 from multicrit.ranking.base import Ranker, Request
 from multicrit.ranking.inner_product import largest_products
@@ -29,7 +30,7 @@ _PAST_ITEMS = 10
 
 
 @dataclass(eq=False)
-class UtilityRanker(Ranker):
+class UtilityRanker(FromDataset, Ranker):
     """score = P(pick) × p_like × exp(−aversion × shortfall), and the caller's weights multiply that by exp(shift).
 
     The first two would find the most picks that are liked. The third is loss aversion: the shortfall is how far the
@@ -59,12 +60,9 @@ class UtilityRanker(Ranker):
         """Name the source of predicted ratings, which must be fitted and updated before this."""
         self._ratings = ratings
 
-    def fit(self, table: Table, seed: int) -> None:
-        self.picks.fit(table, seed)
-        self.calibrate(table)
-
-    def calibrate(self, table: Table) -> None:
-        """Learn all that follows from the fitted ratings and picks."""
+    def learn(self, data: Dataset, seed: int) -> None:
+        self.picks.learn(data, seed)
+        table = data.with_picks()
         self.vectors_ = self._ratings.item_vectors(np.arange(table.n_items))
         self.criteria_ = np.zeros((table.n_items, table.n_criteria), np.float32)
         self._estimate_items(table, np.arange(table.n_items))
@@ -208,6 +206,8 @@ class UtilityRanker(Ranker):
         """
         raters = table.by_user.pick(table.by_item.other[table.by_item.start[item] : table.by_item.stop[item]])
         common = np.bincount(raters.other[raters.entries()[1]], minlength=table.n_items)
+        if not table.holds_reviews and (item_knn := self.picks.extractor_.item_knn_):
+            common = item_knn.raters_in_common(item)
         counts, spectral = table.item_count + 10.0, self.picks.extractor_.spectral_
         match = spectral.similarity(item).clip(0, 1) if spectral else np.ones(table.n_items)
         trust = np.sqrt((table.item_count - 1).clip(0) / counts)

@@ -15,13 +15,12 @@ from multicrit.stacking.blocks.residuals import Residuals
 from multicrit.stacking.blocks.trends import Trends
 from multicrit.stacking.features import Features
 
-TIME_BLOCKS = "user trend", "item trend"
 _MOST_RESIDUALS = 192  # of a user's reviews, which bounds the cost of a pair
 
 
 @dataclass(eq=False)
 class FeatureExtractor(InPasses):
-    """`factors` are of all columns. The baseline of `trends` is of the overall alone: odd criteria cannot mislead it."""
+    """`factors` are of all columns. `trends`' baseline is of the overall alone, so criteria cannot mislead it."""
 
     factors: Factors
     trends: Trends
@@ -63,9 +62,14 @@ class FeatureExtractor(InPasses):
         ):
             blocks[name], offsets[name] = summary[:, : histograms.FEATURES], summary[:, histograms.FEATURES :]
         if self.trends.dated:
-            blocks.update(zip(TIME_BLOCKS, self.trends.features(table, pairs), strict=True))
+            blocks.update(zip(("user trend", "item trend"), self.trends.features(table, pairs), strict=True))
         return Features(blocks, offsets)
 
     def ratings(self, features: Features) -> Array:
         """The factors' own estimates (pairs, 1 + criteria)."""
         return self.factors.shared.centre + self.factors.shared.unit * features.blocks["factors"][:, ESTIMATES:]
+
+    def guess(self, features: Features) -> Array:
+        """The mean of the two factorisations' overall ratings."""
+        shared, estimate = self.trends.baseline.shared, features.blocks["overall factors"][:, ESTIMATES]
+        return (self.ratings(features)[:, 0] + shared.centre[0] + shared.unit[0] * estimate) / 2

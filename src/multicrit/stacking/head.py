@@ -11,8 +11,8 @@ from multicrit.parts import Part, Stored
 from multicrit.stacking.features import Features
 from multicrit.stacking.out_of_fold import Examples
 
-_CORRECTION_ROWS = 60_000
-_CORRECTION_PENALTY = 3000.0
+_RIDGE_ROWS = 60_000
+_ANCHOR_PENALTY, _CORRECTION_PENALTY = 3.0, 3000.0
 
 
 class SoftmaxHead(Part):
@@ -32,22 +32,20 @@ class SoftmaxHead(Part):
     )
 
     @classmethod
-    def trained(cls, examples: Examples, levels: Levels, noise: float, seed: int) -> SoftmaxHead:
+    def trained(cls, examples: Examples, levels: Levels, noise: float, caution: float, seed: int) -> SoftmaxHead:
         head, order = cls(), np.random.default_rng(seed).permutation(len(examples.ratings))
         head.blocks_, head.offsets_ = map(list, examples.features)
         stacked = head._stacked(examples.features).take(order, axis=0).T
         inputs, offsets = np.split(stacked, [1 + sum(block.shape[1] for block in examples.features.blocks.values())])
         standardiser = Standardiser.of(inputs)
-        weights = train(
-            standardiser.apply(inputs), offsets, levels.spread(examples.ratings[order]), levels.value, noise, seed
-        )
+        standardiser.apply(inputs)
+        anchor = _ridge(inputs, (examples.guesses - examples.ratings.mean())[order], _ANCHOR_PENALTY)
+        targets = levels.spread(examples.ratings[order])
+        weights = train(inputs, offsets, targets, levels.value, anchor, noise, caution, seed)
         head.standardiser_, head.weights_ = standardiser._asdict(), weights._asdict()
         head.corrections_ = np.zeros((len(inputs), examples.errors.shape[1]))
-        for column, error in enumerate(examples.errors[order[:_CORRECTION_ROWS]].T):
-            given = np.flatnonzero(~np.isnan(error))
-            design = inputs.take(given, axis=1)
-            gram = design @ design.T + _CORRECTION_PENALTY * np.eye(len(inputs))
-            head.corrections_[:, column] = np.linalg.solve(gram, design @ error[given].astype(np.float32))
+        for column, error in enumerate(examples.errors[order[:_RIDGE_ROWS]].T):
+            head.corrections_[:, column] = _ridge(inputs, error, _CORRECTION_PENALTY)
         return head
 
     def _stacked(self, features: Features) -> Array:
@@ -66,7 +64,7 @@ class SoftmaxHead(Part):
         from_offsets[second.shape[1] : len(first)] = np.kron(trust, np.eye(len(second)))
         first, corrections = np.split(np.hstack([linear, from_offsets], dtype=np.float32), [len(first)])
         reach = np.r_[LIMIT / np.maximum(scale[:, 0], 1e-30), np.full(from_offsets.shape[1], np.inf)]
-        low, high = (np.pad(centre[:, 0], (0, from_offsets.shape[1])) + [-reach, reach]).astype(np.float32)
+        low, high = (np.pad(centre[:, 0], (0, from_offsets.shape[1])) + np.outer([-1, 1], reach)).astype(np.float32)
         return low, high, Weights(first, second.astype(np.float32), trust[:0]), np.ascontiguousarray(corrections.T)
 
     def predict(self, features: Features) -> tuple[Array, Array]:
@@ -74,3 +72,10 @@ class SoftmaxHead(Part):
         (low, high, weights, corrections), stacked = self._unstandardised, self._stacked(features)
         np.minimum(np.maximum(stacked, low, out=stacked), high, out=stacked)
         return weights.forward(stacked.T)[1], stacked @ corrections
+
+
+def _ridge(inputs: Array, target: Array, penalty: float) -> Array:
+    """The weights of the inputs (features, rows) that give the target best, over the first rows that have one."""
+    given = np.flatnonzero(~np.isnan(target[:_RIDGE_ROWS]))
+    design = inputs.T.take(given, axis=0)
+    return np.linalg.solve(design.T @ design + penalty * np.eye(len(inputs)), target[given].astype(np.float32) @ design)

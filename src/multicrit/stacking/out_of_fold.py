@@ -10,16 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from multicrit.algorithms.holdout import Dataset, HeldOut, Holdout, at_random, by_time
 from multicrit.algorithms.levels import Levels
-from multicrit.algorithms.passes import run_here
+from multicrit.algorithms.passes import ITEMS, total
 from multicrit.compute import Array, each_in_parallel
-from multicrit.data.table import Pairs, Profiles, Table
-from multicrit.stacking.extractor import TIME_BLOCKS, FeatureExtractor
+from multicrit.data.table import Pairs, Profiles, Rows, Table
+from multicrit.errors import MulticritError
+from multicrit.stacking.extractor import FeatureExtractor
 from multicrit.stacking.features import Features
 
-_FOLDS = 5
+_FOLD_SHARE = 0.2
 _WANTED, _MOST = 30_000, 100_000  # examples: folds are added until there are the first, and each has at most the second
-_STEPS, _STEP_SHARE = 3, 0.1  # forward in time
+_FEWEST_STEPS, _MOST_STEPS, _STEP_SHARE = 3, 5, 0.1  # forward in time
+_FEWEST_DATED = 1000
 _MOST_OF_A_USER = 32  # in one step, since a newcomer's errors are all one error
 _MOST_TO_COMPLETE = 30_000
 _NEWCOMER_SHARE, _NEWCOMER_REVIEWS = 0.03, 4
@@ -31,110 +34,107 @@ class Examples(NamedTuple):
 
     features: Features
     ratings: Array  # (reviews,): the overall
+    guesses: Array  # (reviews,): a plain estimate of it, linear in the features
     errors: Array  # (reviews, criteria): what the factors leave of each criterion; no columns when completing
 
     @classmethod
     def joined(cls, pieces: list[Examples]) -> Examples:
-        features, ratings, errors = zip(*pieces, strict=True)
-        return cls(Features.joined(features), np.concatenate(ratings), np.concatenate(errors))
-
-
-class Series(NamedTuple):
-    """One fit, which is tested on each step in turn and then learns from it. Steps are places in `table.reviews()`."""
-
-    steps: list[Array]
-    forward: bool
+        features, *columns = zip(*pieces, strict=True)
+        return cls(Features.joined(features), *map(np.concatenate, columns))
 
 
 class OutOfFold:
-    """A table's reviews, cut into folds. Where no review has an overall rating, the criteria's mean stands in."""
+    """Reviews, cut into series of folds. Where no review has an overall rating, the criteria's mean stands in.
 
-    def __init__(self, table: Table, seed: int) -> None:
-        self.table, self.seed = table, seed
-        self.user, self.position = table.by_user.entries()
-        self.overall = table.by_user.values[self.position, 0]
-        self.has_overall = not np.isnan(self.overall).all()
+    A series is one fit, which is tested on each of its folds in turn and then learns from it.
+    """
+
+    def __init__(self, data: Dataset, seed: int) -> None:
+        self.data, self.seed, table = data, seed, data.table
+        rated = int(total(data.run, ITEMS, _count_overall))
+        self.has_overall, self.dated = rated > 0, data.dated and table.clock().now >= _FEWEST_DATED
+        self.dated &= 2 * rated >= data.size or not rated  # or the latest reviews may have nothing to foretell
+        step, rated = float(table.step[0] * self.has_overall), rated or data.size
+        share = min(_FOLD_SHARE, _MOST / rated)
+
+        def sample() -> Array:
+            return self._rated(data.held_out(at_random(seed, 0, share))).values[:, 0]
+
+        self.levels = Levels.of(sample, table.low[0], table.high[0], step)
+        if self.dated:
+            share = min(_STEP_SHARE, _MOST / _FEWEST_STEPS / table.clock().now)
+            steps = min(max(round(_WANTED / (share * rated)), _FEWEST_STEPS), _MOST_STEPS)
+            self.series = [[by_time(table.clock(), seed, share, window) for window in reversed(range(steps))]]
+        else:
+            folds = min(max(round(_WANTED / (share * rated)), 1), data.most_folds)
+            self.series = [[at_random(seed, fold * share, (fold + 1) * share)] for fold in range(folds)]
+        self._stride = 1 + int(sum(map(len, self.series)) * share * rated) // _MOST_TO_COMPLETE
+
+    def _rated(self, held: HeldOut) -> HeldOut:
         if not self.has_overall:
-            self.overall = np.nanmean(table.on_overall_scale(table.by_user.values[self.position, 1:]), axis=1)
-        rated = np.random.default_rng(seed).permutation(np.flatnonzero(~np.isnan(self.overall)))
-        step = float(table.step[0] * self.has_overall)
-        self.levels = Levels.of(self.overall[rated[:_MOST]], table.low[0], table.high[0], step)
-        self.series = self._forward(rated)
-        self.dated = bool(self.series)
-        missing = _WANTED - sum(len(step) for series in self.series for step in series.steps)
-        folds = min(max(round(missing * _FOLDS / len(rated)), not self.dated), len(rated))
-        self.series += [Series([np.sort(fold[:_MOST])], False) for fold in np.array_split(rated, _FOLDS)[:folds]]
-
-    def _forward(self, rated: Array) -> list[Series]:
-        """The latest reviews, unless most have no date or all one date. Of equal times, the order is random."""
-        time = self.table.by_user.time[self.position[rated]]
-        dated, size = ~np.isnan(time), min(int(_STEP_SHARE * len(rated)), _MOST // _STEPS)
-        if not size or 2 * dated.sum() < len(rated) or np.nanmin(time) == np.nanmax(time):
-            return []
-        latest = rated[dated][np.argsort(time[dated], kind="stable")[-_STEPS * size :]]
-        return [Series([np.sort(step) for step in np.split(latest, _STEPS)], True)]
+            held.values[:, 0] = np.nanmean(self.data.table.on_overall_scale(held.values[:, 1:]), axis=1)
+        return held.take(~np.isnan(held.values[:, 0]))
 
     def fit(self, new_extractor: Callable[[], FeatureExtractor]) -> tuple[FeatureExtractor, Examples, Examples | None]:
-        """An extractor of the whole table, and the examples for predicting and for completing.
+        """An extractor of all the reviews, and the examples for predicting and for completing.
 
-        The first series goes on to the whole table, which saves a fit.
+        The first series goes on to all the reviews, which saves a fit.
         """
 
-        def follow(series: Series) -> tuple[FeatureExtractor | None, list[tuple[Examples, Examples | None]]]:
+        def follow(series: list[Holdout]) -> tuple[FeatureExtractor | None, list[tuple[Examples, Examples | None]]]:
             extractor, examples = new_extractor(), []
-            for at, held in enumerate(series.steps):
-                rest = self.table.without(np.concatenate(series.steps[at:]))
-                (extractor.resume if at else extractor.learn)(run_here(rest), rest, self.seed)
-                examples += self._examples(extractor, rest, held, series.forward)
+            for at, holdout in enumerate(series):
+                rest, held = self.data.split(holdout)
+                (extractor.resume if at else extractor.learn)(rest.run, rest.table, self.seed)
+                examples += self._examples(extractor, rest.table, self._rated(held))
                 del rest
             if series is not self.series[0]:
                 return None, examples
-            extractor.resume(run_here(self.table), self.table, self.seed)
+            extractor.resume(self.data.run, self.data.table, self.seed)
             return extractor, examples
 
         extractors, examples = zip(*each_in_parallel(follow, self.series, "Learning"), strict=True)
         predicting, completing = (list(filter(None, task)) for task in zip(*chain(*examples), strict=True))
+        if not any(len(one.ratings) for one in predicting):
+            raise MulticritError("There are too few overall ratings to fit this on a cluster. Fit on one machine.")
         return extractors[0], Examples.joined(predicting), Examples.joined(completing) if completing else None
 
     def _examples(
-        self, extractor: FeatureExtractor, rest: Table, held: Array, forward: bool
+        self, extractor: FeatureExtractor, rest: Table, held: HeldOut
     ) -> list[tuple[Examples, Examples | None]]:
-        stride = 1 + sum(len(step) for series in self.series for step in series.steps) // _MOST_TO_COMPLETE
-
         def answer(question: tuple[Pairs, Array]) -> tuple[Examples, Examples | None]:
-            pairs, reviews = question
-            features, values = extractor.features(rest, pairs), self.table.by_user.values[self.position[reviews]]
-            if self.dated and not forward:  # these reviews were not written now
-                features.blocks.update({name: 0 * features.blocks[name] for name in TIME_BLOCKS})
-            predicting = Examples(features, self.overall[reviews], (values - extractor.ratings(features))[:, 1:])
-            given = np.flatnonzero(~np.isnan(values[:, 1:]).all(axis=1) & self.has_overall)[::stride]
+            pairs, values = question
+            features = extractor.features(rest, pairs)
+            errors = (values - extractor.ratings(features))[:, 1:]
+            predicting = Examples(features, values[:, 0], extractor.guess(features), errors)
+            given = np.flatnonzero(~np.isnan(values[:, 1:]).all(axis=1) & self.has_overall)[:: self._stride]
             if not extractor.criteria or not len(given):
                 return predicting, None
-            own = extractor.criteria.features(rest, pairs.take(given), values[given, 1:], self.levels)
-            return predicting, Examples(
-                features.map(lambda block: block[given]).beside(own), values[given, 0], values[given, :0]
-            )
+            own, guesses = extractor.criteria.features(rest, pairs.take(given), values[given, 1:], self.levels)
+            features = features.map(lambda block: block[given]).beside(own)
+            return predicting, Examples(features, values[given, 0], guesses, values[given, :0])
 
-        return list(each_in_parallel(answer, self._questions(rest, self._thinned(held) if forward else held)))
+        return list(each_in_parallel(answer, self._questions(rest, self._thinned(held) if self.dated else held)))
 
-    def _thinned(self, held: Array) -> Array:
-        _, place, count = np.unique(self.user[held], return_inverse=True, return_counts=True)
-        return held[np.random.default_rng(self.seed).random(len(held)) * count[place] < _MOST_OF_A_USER]
+    def _thinned(self, held: HeldOut) -> HeldOut:
+        _, place, count = np.unique(held.user, return_inverse=True, return_counts=True)
+        return held.take(np.random.default_rng(self.seed).random(len(place)) * count[place] < _MOST_OF_A_USER)
 
-    def _questions(self, rest: Table, held: Array) -> list[tuple[Pairs, Array]]:
-        """The held-out pairs; and a few of them again, as if the user had just arrived, or the item had."""
-        random = np.random.default_rng(self.seed)
-        new_user, new_item = (held[random.random(len(held)) < _NEWCOMER_SHARE / part] for part in (1, 3))
-        rows = rest.by_user.pick(self.user[new_user])
-        lengths = np.minimum(random.integers(_NEWCOMER_REVIEWS + 1, size=len(new_user)), rows.stop - rows.start)
+    def _questions(self, rest: Table, held: HeldOut) -> list[tuple[Pairs, Array]]:
+        """The held-out pairs and ratings; and a few of them again, as if the user had just arrived, or the item had."""
+        random, count = np.random.default_rng(self.seed), len(held.user)
+        new_user, new_item = (held.take(random.random(count) < _NEWCOMER_SHARE / part) for part in (1, 3))
+        rows = rest.by_user.pick(new_user.user)
+        lengths = np.minimum(random.integers(_NEWCOMER_REVIEWS + 1, size=len(rows.start)), rows.stop - rows.start)
         start = rows.start + random.integers(rows.stop - rows.start - lengths + 1)
         profiles = Profiles(np.full(len(start), -1, np.int32), rows._replace(start=start, stop=start + lengths), False)
-        blocks = np.array_split(held, len(held) // _PAIRS_A_BLOCK + 1)
+        blocks = map(held.take, np.array_split(np.arange(count), count // _PAIRS_A_BLOCK + 1))
         return [
-            *((rest.pairs(self.user[block], self._items(block)), block) for block in blocks),
-            (Pairs(profiles, np.arange(len(start), dtype=np.int32), self._items(new_user)), new_user),
-            (rest.pairs(self.user[new_item], np.full(len(new_item), -1)), new_item),
+            *((rest.pairs(block.user, block.item), block.values) for block in blocks),
+            (Pairs(profiles, np.arange(len(start), dtype=np.int32), new_user.item), new_user.values),
+            (rest.pairs(new_item.user, np.full(len(new_item.user), -1)), new_item.values),
         ]
 
-    def _items(self, reviews: Array) -> Array:
-        return self.table.by_user.other[self.position[reviews]]
+
+def _count_overall(rows: Rows) -> Array:
+    return np.array(np.count_nonzero(~np.isnan(rows.values[rows.entries()[1], 0])))

@@ -5,11 +5,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from multicrit.algorithms.holdout import Dataset
 from multicrit.algorithms.levels import Levels
 from multicrit.compute import Array, each_in_parallel
 from multicrit.data.scales import like_threshold
 from multicrit.data.table import Change, Pairs, Profiles, Table
-from multicrit.parts import Part, Stored
+from multicrit.parts import FromDataset, Stored
 from multicrit.predictors.base import Estimate
 from multicrit.predictors.factors import Factors, Rank, Sweeps
 from multicrit.stacking.blocks.criteria import CriteriaWeights
@@ -20,12 +21,13 @@ from multicrit.stacking.head import SoftmaxHead
 from multicrit.stacking.out_of_fold import OutOfFold
 
 NOISE = 1.0, 0.2  # roughly how much of a rating is left to chance, without and with the review's criteria
+_CAUTION = 1.0, 5.0  # for reviews held out at random, and forward in time, where errors come in runs
 _MASS = 0.8
 _SURE = 1e-6  # no chance of liking is given as 0 or 1
 
 
 @dataclass(eq=False)
-class StackedRatingModel(Part):
+class StackedRatingModel(FromDataset):
     """An extractor describes a pair, and two heads turn that into the overall rating: without and with its criteria."""
 
     rank: Rank
@@ -42,22 +44,23 @@ class StackedRatingModel(Part):
         completer="completer_",
     )
 
-    def fit(self, table: Table, seed: int) -> None:
+    def learn(self, data: Dataset, seed: int) -> None:
+        table, folds = data.table, OutOfFold(data, seed)
         self.like_ = like_threshold(table.scales[0], self.like)
-        folds = OutOfFold(table, seed)
         self.levels_ = folds.levels._asdict()
         self.extractor_, *examples = folds.fit(partial(self.new_extractor, table, folds))
 
         def train(task: int) -> SoftmaxHead | None:
-            return examples[task] and SoftmaxHead.trained(examples[task], folds.levels, NOISE[task], seed)
+            caution, own = _CAUTION[folds.dated and not task], examples[task]
+            return own and SoftmaxHead.trained(own, folds.levels, NOISE[task], caution, seed)
 
         self.head_, self.completer_ = each_in_parallel(train, range(2))
 
     def new_extractor(self, table: Table, folds: OutOfFold) -> FeatureExtractor:
         sweeps = self.sweeps or Factors.sweeps
         return FeatureExtractor(
-            Factors(self.rank, sweeps),
-            Trends(Factors(self.rank, sweeps, "overall"), folds.dated),
+            Factors(self.rank, sweeps, activity=not folds.dated),
+            Trends(Factors(self.rank, sweeps, "overall", activity=not folds.dated), folds.dated),
             RatingHistograms(tuple(((folds.levels.value - table.low[0]) / table.span[0]).tolist())),
             CriteriaWeights() if table.n_criteria else None,
         )
@@ -97,7 +100,7 @@ class StackedRatingModel(Part):
     def complete(self, table: Table, pairs: Pairs, criteria: Array) -> Array:
         if not self.completer_ or not self.extractor_.criteria:
             return np.nanmean(table.on_overall_scale(criteria), axis=1)
-        own = self.extractor_.criteria.features(table, pairs, criteria, self.levels)
+        own, _ = self.extractor_.criteria.features(table, pairs, criteria, self.levels)
         return self.levels.value @ self.completer_.predict(self.extractor_.features(table, pairs).beside(own))[0]
 
     def user_vectors(self, profiles: Profiles) -> Array:

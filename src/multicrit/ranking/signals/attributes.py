@@ -3,6 +3,7 @@
 import numpy as np
 
 from multicrit.algorithms.accumulator import accumulator
+from multicrit.algorithms.passes import Run
 from multicrit.algorithms.top_k import top_k_by_group
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Change, Table
@@ -27,7 +28,7 @@ class AttributeLifts(Block):
         kinds = [("smooth", 0.3), ("sharp", 0.0), *[("latest", 0.0)] * self.dated]
         return [Signal(f"{kind} {attribute}", usual) for kind, usual in kinds for attribute in range(self.count_)]
 
-    def fit(self, table: Table, seed: int) -> None:
+    def learn(self, run: Run, table: Table, seed: int) -> None:
         features = table.features
         self.count_ = len(features.is_number)
         reviews = np.bincount(

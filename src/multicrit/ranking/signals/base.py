@@ -8,7 +8,7 @@ import numpy as np
 from multicrit.algorithms.accumulator import Accumulator, accumulator, as_int, keep_largest
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Table
-from multicrit.parts import Part
+from multicrit.parts import InPasses
 from multicrit.ranking.signals.histories import Histories
 
 
@@ -38,8 +38,11 @@ class Search(NamedTuple):
 
 
 @dataclass(eq=False)
-class Block(Part):
-    """Some signals of whether a user will pick an item. With `dated`, histories say which reviews are the latest."""
+class Block(InPasses):
+    """Some signals of whether a user will pick an item. With `dated`, histories say which reviews are the latest.
+
+    Besides its passes, a block may read `table.picks`.
+    """
 
     dated: bool = False
 

@@ -7,9 +7,10 @@ from typing import ClassVar
 import numpy as np
 
 from multicrit.algorithms.accumulator import accumulator
+from multicrit.algorithms.passes import Run
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Change, Profiles, Table
-from multicrit.parts import Part, Stored
+from multicrit.parts import InPasses, Stored
 from multicrit.ranking.signals.attributes import AttributeLifts
 from multicrit.ranking.signals.base import Block, Candidates, Search, Signal
 from multicrit.ranking.signals.histories import Histories
@@ -24,7 +25,7 @@ _FOR_DATED = 2  # what is rising, or follows the latest reviews, is further down
 
 
 @dataclass(eq=False)
-class SignalExtractor(Part):
+class SignalExtractor(InPasses):
     """`like` is the lowest liked rating. A block is None where the data give it nothing to learn from."""
 
     like: float
@@ -41,15 +42,16 @@ class SignalExtractor(Part):
         attributes="attributes_",
     )
 
-    def fit(self, table: Table, seed: int) -> None:
+    def learn(self, run: Run, table: Table, seed: int) -> None:
         def made[B: Block](kind: type[B], useful: bool = True) -> B | None:
             return kind(self.dated) if useful and kind not in self.left_out else None
 
         self.popularity_ = Popularity(self.dated)
-        self.item_knn_, self.user_knn_, self.spectral_ = made(ItemKnn), made(UserKnn), made(SpectralEmbedding)
+        self.item_knn_, self.spectral_ = made(ItemKnn), made(SpectralEmbedding)
+        self.user_knn_ = made(UserKnn, table.holds_reviews)
         self.attributes_ = made(AttributeLifts, table.features.n_values > 1)
         for block in self.blocks():
-            block.fit(table, seed)
+            block.learn(run, table, seed)
 
     def update(self, table: Table, change: Change) -> None:
         for block in self.blocks():

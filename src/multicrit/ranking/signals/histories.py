@@ -29,7 +29,7 @@ class Histories(NamedTuple):
 
     @classmethod
     def of(cls, table: Table, profiles: Profiles, like: float, dated: bool) -> Histories:
-        rows = profiles.rows
+        rows = table.picks_of(profiles)
         rows = Rows(np.ascontiguousarray(rows.start), np.ascontiguousarray(rows.stop), *rows[2:])  # one signature
         bounds = np.zeros(len(rows.start) + 1, np.int64)
         np.add.accumulate(rows.stop - rows.start, out=bounds[1:])

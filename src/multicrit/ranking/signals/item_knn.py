@@ -1,9 +1,12 @@
 """The items that reviewers of a user's items have also reviewed."""
 
+from functools import partial
+
 import numpy as np
 
 from multicrit.algorithms.accumulator import Accumulator, accumulator, add, as_int, keep_largest
-from multicrit.compute import Array, in_parallel, kernel
+from multicrit.algorithms.passes import ITEMS, Arrays, Run
+from multicrit.compute import Array, kernel
 from multicrit.data.table import Change, Rows, Table
 from multicrit.parts import Stored
 from multicrit.ranking.signals.base import Block, Candidates, Search, Signal, strongest_targets
@@ -15,7 +18,6 @@ DAMPING = 5.0
 MOST_RATERS = 2048  # of one item are visited
 _PLACES_A_CANDIDATE = 4
 _RENEWALS_A_DOUBLING = 8
-_ITEMS_A_BLOCK = 512
 
 
 class ItemKnn(Block):
@@ -34,12 +36,12 @@ class ItemKnn(Block):
         latest = [Signal("latest", 0.0, never_negative=True)] * self.dated
         return [Signal("closest", 0.5, never_negative=True), Signal("lift", 0.35, never_negative=True), *latest]
 
-    def fit(self, table: Table, seed: int) -> None:
+    def learn(self, run: Run, table: Table, seed: int) -> None:
         weights = rater_weight(table.user_count)
         self.unit_ = float(weights @ table.user_count / max(table.user_count @ (weights > 0), 1)) or 1.0
-        self.mass_ = np.zeros(table.n_items, np.float32)
-        self.neighbour_, self.chance_ = (np.zeros((table.n_items, NEIGHBOURS), one) for one in (np.uint32, np.float32))
-        self._renew(table, np.arange(table.n_items))
+        (self.mass_,), _ = run(ITEMS, partial(_masses, self.unit_), (), (table.user_count,))
+        codes, others = np.arange(table.n_items, dtype=np.int32), (*table.picks[:3], self.mass_)
+        (self.neighbour_, self.chance_), _ = run(ITEMS, partial(_links, self.unit_), (codes,), others)
 
     def update(self, table: Table, change: Change) -> None:
         """An item is renewed when its reviews have grown by a tenth, and when it loses one: a link may rest on it."""
@@ -50,20 +52,14 @@ class ItemKnn(Block):
         stale = np.not_equal(*np.floor(_RENEWALS_A_DOUBLING * np.log2(np.maximum([now, before], 0.5))))
         stale[place[existed & ~exists]] = True
         if stale.any():
-            self._renew(table, change.items[stale].astype(np.int64))
+            items = change.items[stale].astype(np.int32)
+            rows, others = table.by_item.pick(items), (*table.picks[:3], self.mass_)
+            (self.mass_[items],), _ = _masses(self.unit_, rows, (), (table.user_count,))
+            (self.neighbour_[items], self.chance_[items]), _ = _links(self.unit_, rows, (items,), others)
 
-    def _renew(self, table: Table, items: Array) -> None:
-        def weigh(first: int, last: int) -> None:
-            row, position = table.by_item.pick(items[first:last]).entries()
-            weights = rater_weight(table.user_count[table.by_item.other[position]])
-            self.mass_[items[first:last]] = np.bincount(row, weights, last - first) / self.unit_
-
-        def link(first: int, last: int) -> None:
-            learnt, sums = (self.mass_, self.neighbour_, self.chance_), accumulator("items", table.n_items)
-            _link(table.by_user, table.by_item, self.unit_, items[first:last], *learnt, sums)
-
-        for step in (weigh, link):
-            in_parallel(step, len(items), _ITEMS_A_BLOCK)
+    def raters_in_common(self, item: int) -> Array:
+        """About how many each item shares with this one; 0 for all but its neighbours."""
+        return np.bincount(self.neighbour_[item], self.chance_[item] * (self.mass_[item] + DAMPING), len(self.mass_))
 
     def retrieve(self, table: Table, histories: Histories, search: Search) -> Array:
         search = Search(_PLACES_A_CANDIDATE * search.size, *search[1:])
@@ -104,31 +100,43 @@ def _gather(
                 out[kind, pair] = sums[item, kind] * np.float32(0.2) / candidates.share[pair]
 
 
+def _masses(unit: float, rows: Rows, _: Arrays, other: Arrays) -> tuple[Arrays, Arrays]:
+    row, position = rows.entries()
+    mass = np.bincount(row, rater_weight(other[0][rows.other[position]]), len(rows.start)) / unit
+    return (mass.astype(np.float32),), ()
+
+
+def _links(unit: float, rows: Rows, own: Arrays, other: Arrays) -> tuple[Arrays, Arrays]:
+    """From the items' codes; and from every user's picks, and every item's mass."""
+    neighbour, chance = (np.zeros((len(rows.start), NEIGHBOURS), one) for one in (np.uint32, np.float32))
+    _link(rows, own[0], *other, unit, neighbour, chance, accumulator("items", len(other[-1])))  # type: ignore[call-arg]
+    return (neighbour, chance), ()
+
+
 @kernel(fastmath=True)
 def _link(
-    by_user: Rows,
-    by_item: Rows,
-    unit: float,
+    raters: Rows,
     items: Array,
+    start: Array,
+    stop: Array,
+    picked: Array,
     mass: Array,
+    unit: float,
     neighbour: Array,
     chance: Array,
     sums: Accumulator,
 ) -> None:
     (totals, codes, keys), damping = sums, np.float32(DAMPING)
-    for item in items:
-        count, stride = as_int(0), (by_item.stop[item] - by_item.start[item]) // MOST_RATERS + 1
-        for position in range(by_item.start[item], by_item.stop[item], stride):
-            first, last = by_user.start[by_item.other[position]], by_user.stop[by_item.other[position]]
+    for row in range(len(items)):
+        count, stride = as_int(0), (raters.stop[row] - raters.start[row]) // MOST_RATERS + 1
+        for position in range(raters.start[row], raters.stop[row], stride):
+            first, last = start[raters.other[position]], stop[raters.other[position]]
             weight = np.float32(stride * rater_weight(last - first) / unit)
             if weight > 0:
-                count = add(sums, count, by_user.other, first, last, weight)
-        totals[item] = 0
+                count = add(sums, count, picked, first, last, weight)
+        totals[items[row]] = 0
         for at in range(count):
             keys[at], totals[codes[at]] = totals[codes[at]] / np.sqrt(mass[codes[at]] + damping), 0
-        kept = keep_largest(codes, keys, count, as_int(NEIGHBOURS))
-        for at in range(NEIGHBOURS):
-            neighbour[item, at] = codes[at] if at < kept else 0
-            chance[item, at] = (
-                keys[at] * np.sqrt(mass[codes[at]] + damping) / (mass[item] + damping) if at < kept else 0
-            )
+        for at in range(keep_largest(codes, keys, count, as_int(NEIGHBOURS))):
+            neighbour[row, at] = codes[at]
+            chance[row, at] = keys[at] * np.sqrt(mass[codes[at]] + damping) / (mass[items[row]] + damping)

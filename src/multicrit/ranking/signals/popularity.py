@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from multicrit.algorithms.passes import ITEMS, Run, each_row
 from multicrit.algorithms.top_k import top_k
 from multicrit.compute import Array
 from multicrit.data.clock import ReviewClock
-from multicrit.data.table import Change, Table
+from multicrit.data.table import Change, Rows, Table
 from multicrit.parts import Stored
 from multicrit.ranking.signals.base import Block, Candidates, Signal
 from multicrit.ranking.signals.histories import Histories
@@ -43,20 +44,22 @@ class Popularity(Block):
         always = [Signal("intercept", -1.0), Signal("share", 1.0, 1.0), Signal("rarity", 1.0)]
         return always + [*trends, Signal("novelty", 0.0)] * self.dated
 
-    def fit(self, table: Table, seed: int) -> None:
+    def learn(self, run: Run, table: Table, seed: int) -> None:
         """`faded_` has a count for each half-life, and then the weight of the item's oldest review at the longest."""
         self.reviews_, self.elapsed_ = int(table.item_count.sum()), 0.0
         self.half_lives_ = HALF_LIVES * max(self.reviews_, _SHORTEST_HALF_LIFE / HALF_LIVES[0])
         self.clock_ = self.faded_ = self.faded_mean_ = None
         if self.dated:
-            item, position = table.by_item.entries()
-            self.clock_ = ReviewClock.of(table.by_item.time[position])._asdict()
-            weights = self._weights(table.by_item.time[position])
-            oldest = np.where(table.item_count > 0, 1.0, 0)
-            np.minimum.at(oldest, item, weights[-1])
-            self.faded_ = np.column_stack([*(np.bincount(item, row, table.n_items) for row in weights), oldest])
-            self.faded_mean_ = weights.mean(axis=1)
+            self.clock_ = table.clock()._asdict()
+            self.faded_ = each_row(run, ITEMS, self._faded)
+            self.faded_mean_ = self.faded_[:, :-1].sum(axis=0) / max(self.reviews_, 1)
         self.head_ = self._most_popular(table, np.arange(table.n_items, dtype=np.int32), _HEAD)
+
+    def _faded(self, rows: Rows) -> Array:
+        row, position = rows.entries()
+        weights, oldest = self._weights(rows.time[position]), np.where(rows.stop > rows.start, 1.0, 0)
+        np.minimum.at(oldest, row, weights[-1])
+        return np.column_stack([*(np.bincount(row, one, len(oldest)) for one in weights), oldest])
 
     def _weights(self, times: Array) -> Array:
         """(half-lives, reviews), as of the time for which the counts are kept."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from multicrit.algorithms.passes import Run
 from multicrit.algorithms.subspace import subspace_iteration
 from multicrit.compute import Array, in_parallel, kernel
 from multicrit.data.table import Change, Rows, Table
@@ -14,6 +15,7 @@ WIDTH = BROAD + FINE
 DAMPING = 10.0  # or the leading axes would each describe one small closed circle of users
 LEAST_FIRMNESS = 0.05  # added to every item's, so that a new one counts too
 _ROUNDS, _OVERSAMPLING = 6, 16
+_MOST_REVIEWS = 20_000_000  # beyond which a sample of the users is read
 _FEW_RATERS = 4  # with so few left, an item's place would tell of one who has gone
 _FOLDED_RATERS, _FOLDED_REVIEWS = 32, 64  # the most that are read of an item's raters, and of each one's reviews
 
@@ -33,8 +35,9 @@ class SpectralEmbedding(Block):
     def signals(self) -> list[Signal]:
         return [Signal("broad", 0.6), Signal("fine", 1.3), *[Signal("latest", 0.0)] * self.dated]
 
-    def fit(self, table: Table, seed: int) -> None:
-        raters = table.by_user.pick(np.flatnonzero(table.user_count > 1))
+    def learn(self, run: Run, table: Table, seed: int) -> None:
+        users = np.flatnonzero(table.user_count > 1)
+        raters = table.picks.pick(users[:: table.user_count[users].sum() // _MOST_REVIEWS + 1])
         counts = np.bincount(raters.other[raters.entries()[1]], minlength=table.n_items)
         scale = ((counts + DAMPING) ** -0.5).astype(np.float32)[:, None]
         popularity = (counts[:, None] * scale / (np.linalg.norm(counts * scale[:, 0]) or 1)).astype(np.float32)

@@ -6,6 +6,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from multicrit.algorithms.accumulator import Accumulator, accumulator, add, as_int, keep_largest
+from multicrit.algorithms.passes import Run
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Change, Rows, Table
 from multicrit.parts import Stored
@@ -40,7 +41,7 @@ class UserKnn(Block):
     def signals(self) -> list[Signal]:
         return [Signal("score", 0.4, never_negative=True), Signal("lift", 0.15, never_negative=True)]
 
-    def fit(self, table: Table, seed: int) -> None:
+    def learn(self, run: Run, table: Table, seed: int) -> None:
         self.weight_ = rater_weight(table.user_count).astype(np.float32)
 
     def update(self, table: Table, change: Change) -> None:

@@ -25,8 +25,8 @@ class CriteriaWeights(InPasses):
     def resume(self, run: Run, table: Table, seed: int) -> None:
         """A few more reviews would hardly move so few coefficients."""
 
-    def features(self, table: Table, pairs: Pairs, criteria: Array, levels: Levels) -> Features:
-        """For reviews with these criteria (pairs, criteria), of which each has at least one."""
+    def features(self, table: Table, pairs: Pairs, criteria: Array, levels: Levels) -> tuple[Features, Array]:
+        """For reviews with these criteria (pairs, criteria), at least one each; and the site's estimate."""
         design, given = features(table, criteria), ~np.isnan(criteria)
         users, who = np.unique(pairs.who, return_inverse=True)
         site = design @ self.regression_.coefficients_
@@ -37,7 +37,8 @@ class CriteriaWeights(InPasses):
         votes /= given.sum(axis=1)
         summary = [site, filled.min(0), filled.max(0), filled.std(0), votes[0], votes[-1]]
         closeness = -10 * np.abs((levels.value - table.low[0]) / table.span[0] - 0.5 - user[:, None])
-        return Features(
+        found = Features(
             {"criteria": np.concatenate([filled, given.T, summary]).T, "user's weights": (user - site)[:, None]},
             {"criteria": np.concatenate([votes, votes > 0, votes > 0.99]).T, "user's weights": closeness},
         )
+        return found, table.low[0] + table.span[0] * (site + 0.5)

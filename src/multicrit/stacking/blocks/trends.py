@@ -57,7 +57,7 @@ class Trends(RowSummaries):
         if not self.dated:
             vars(self).update(dict.fromkeys(self.stored.learnt.values()))
             return
-        clock = ReviewClock.of(table.times())
+        clock = table.clock()
         self.clock_, self.half_lives_ = clock._asdict(), max(clock.now, 1) * _HALF_LIVES
         step = partial(_summary_step, self.baseline.shared, clock, self.half_lives_)
         states = self.baseline.user_, self.baseline.item_
