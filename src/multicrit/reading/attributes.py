@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 
 from multicrit.data.catalogue import Attribute, Items
-from multicrit.data.ids import id_text, id_texts
+from multicrit.data.ids import Ids, id_text, id_texts
 from multicrit.data.ratings import Ratings
+from multicrit.data.scales import Scale
 from multicrit.reading import names
 from multicrit.reading.cells import BLANKS, GROUPED
 
@@ -107,7 +108,24 @@ def _points_group(texts: pl.Series) -> bool:
 
 def mark_summaries(items: Items, ratings: Ratings) -> Items:
     """The items, where an attribute that repeats their mean ratings or counts of reviews is not to be learnt from."""
-    code = ratings.items.codes(items.frame["item"])
+
+    def counts_and_means() -> tuple[np.ndarray, np.ndarray]:
+        item, means = ratings.item.astype(np.intp), []
+        counts = np.bincount(item, minlength=len(ratings.items))
+        for values in ratings.values.T:
+            blank = np.isnan(values)
+            given = counts - np.bincount(item[blank], minlength=len(counts))
+            means.append(np.bincount(item, np.where(blank, 0, values), len(counts)) / np.where(given, given, np.nan))
+        return counts, np.column_stack(means)
+
+    return mark_summaries_by(items, ratings.items, ratings.schema.scales, counts_and_means)
+
+
+def mark_summaries_by(
+    items: Items, ids: Ids, scales: Sequence[Scale], counts_and_means: Callable[[], tuple[np.ndarray, np.ndarray]]
+) -> Items:
+    """The same, from a function that gives each code's number of reviews and its mean in each column."""
+    code = ids.codes(items.frame["item"])
     suspects = [
         one
         for one in items.attributes
@@ -116,13 +134,8 @@ def mark_summaries(items: Items, ratings: Ratings) -> Items:
     if not suspects or np.count_nonzero(code >= 0) < _FEWEST_ITEMS:
         return items
     frame, code = items.frame.filter(code >= 0), code[code >= 0]
-    item = ratings.item.astype(np.intp)
-    counts, means = np.bincount(item)[code], []
-    for scale, values in zip(ratings.schema.scales, ratings.values.T, strict=True):
-        blank = np.isnan(values)
-        given = counts - np.bincount(item[blank], minlength=code.max() + 1)[code]
-        sums = np.bincount(item, np.where(blank, 0, values))[code]
-        means.append(scale.mirror(sums / np.where(given, given, np.nan)))
+    counts, found_means = (one[code] for one in counts_and_means())
+    means = [scale.mirror(mean) for scale, mean in zip(scales, found_means.T, strict=True)]
     found = [one.name for one in suspects if _sums_up(frame[one.name], counts, means)]
     return replace(
         items,

@@ -2,12 +2,16 @@
 
 import hashlib
 import io
-from collections.abc import Iterable, Iterator
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import batched
 from typing import Any
 
 import numpy as np
 import polars as pl
-from pyspark import Broadcast, StorageLevel, TaskContext
+from pyspark import RDD, Broadcast, StorageLevel, TaskContext
 from pyspark.sql import DataFrame
 
 from multicrit.algorithms.passes import Arrays, Step, assemble
@@ -22,22 +26,52 @@ _PIECES = pl.Schema({"block": pl.Int32, "order": pl.Int64, "reviews": pl.Binary}
 
 
 class Blocks:
-    """With n blocks a side, the code c is row c // n of that side's block c % n. Each block is one partition."""
+    """With n blocks a side, the code c is row c // n of that side's block c % n. Each block is one partition.
 
-    def __init__(self, ratings: DataFrame, reading: Reading) -> None:
-        self._context = ratings.sparkSession.sparkContext
-        self._sizes = sizes = len(reading.users), len(reading.items)
-        wanted = max(self._context.defaultParallelism, -(-ratings.count() // _REVIEWS_A_BLOCK))
-        self._count = count = min(wanted, *sizes)
-        self._reading = shared = self._context.broadcast(reading)
+    They stay cached until nothing refers to them, or `cleanup` is closed.
+    """
+
+    def __init__(self, blocks: RDD[tuple[int, Rows]], sizes: tuple[int, int], cleanup: ExitStack) -> None:
+        self._blocks, self._context = blocks.persist(StorageLevel.MEMORY_AND_DISK), blocks.context
+        self.sizes, self._count, self._cleanup = sizes, blocks.getNumPartitions() // 2, cleanup
+        self.slices = [slice(block, None, self._count) for block in range(self._count)]
         self._sent: dict[bytes, Broadcast[Array]] = {}
+        cleanup.callback(weakref.finalize(self, _release, blocks, self._sent))
+
+    @classmethod
+    def of(cls, ratings: DataFrame, reading: Reading, cleanup: ExitStack) -> Blocks:
+        context, sizes = ratings.sparkSession.sparkContext, (len(reading.users), len(reading.items))
+        count = min(max(context.defaultParallelism, -(-reading.rows // _REVIEWS_A_BLOCK)), *sizes)
+        shared = context.broadcast(reading)
+        cleanup.callback(shared.destroy)
         pieces = map_frames(ratings, lambda frames: _split(frames, shared.value, count), pl.DataFrame(schema=_PIECES))
-        self._blocks = (
-            pieces.rdd.map(lambda row: (row[0], (row[1], row[2])))
-            .partitionBy(2 * count, int)
-            .mapPartitionsWithIndex(lambda block, pieces: [(block, _join(block, pieces, sizes, count))])
-            .persist(StorageLevel.MEMORY_AND_DISK)
+        by_block = pieces.rdd.map(lambda row: (row[0], (row[1], row[2]))).partitionBy(2 * count, int)
+        return cls(
+            by_block.mapPartitionsWithIndex(lambda at, own: [(at, _join(at, own, sizes, count))]), sizes, cleanup
         )
+
+    def _with_codes[T](self, work: Callable[[int, Array, Rows], T]) -> Callable[[tuple[int, Rows]], tuple[int, T]]:
+        count, sizes = self._count, self.sizes
+
+        def on_block(numbered: tuple[int, Rows]) -> tuple[int, T]:
+            side, first = divmod(numbered[0], count)
+            with on_one_thread():
+                return numbered[0], work(side, np.arange(first, sizes[side], count, np.int32), numbered[1])
+
+        return on_block
+
+    def _partitions(self, side: int) -> range:
+        return range(side * self._count, (side + 1) * self._count)
+
+    def of_each[T](self, work: Callable[[int, Array, Rows], T], *sides: int) -> list[list[T]]:
+        """For each of the sides, `work(side, codes, rows)` of each of its blocks, in one job."""
+        partitions = [partition for side in sides for partition in self._partitions(side)]
+        found = self._context.runJob(self._blocks, partial(map, self._with_codes(work)), partitions)
+        return [[result for _, result in of_side] for of_side in batched(found, self._count, strict=True)]
+
+    def changed(self, change: Callable[[int, Array, Rows], Rows]) -> Blocks:
+        """Other blocks with the same codes: `change(side, codes, rows)` of each of these."""
+        return Blocks(self._blocks.map(self._with_codes(change)), self.sizes, self._cleanup)
 
     def run(self, side: int, step: Step, own: Arrays, other: Arrays) -> tuple[Arrays, Arrays]:
         """A `Run`. Steps are pure and their results are taken in block order, so a retried task changes nothing."""
@@ -50,8 +84,8 @@ class Blocks:
                     result = step(rows, mine, tuple(one.value for one in sent[owned:]))
                 yield result
 
-        results = self._context.runJob(self._blocks, over_block, list(range(side * count, (side + 1) * count)))
-        return assemble(self._sizes[side], [slice(block, None, count) for block in range(count)], results)
+        results = self._context.runJob(self._blocks, over_block, self._partitions(side))
+        return assemble(self.sizes[side], self.slices, results)
 
     def _send(self, arrays: list[Array]) -> list[Broadcast[Array]]:
         """Broadcast the arrays that the last pass did not use too, and drop those that only it used."""
@@ -63,10 +97,11 @@ class Blocks:
                 self._sent[key] = self._context.broadcast(array)
         return [self._sent[key] for key in keys]
 
-    def close(self) -> None:
-        self._send([])
-        self._blocks.unpersist()
-        self._reading.destroy()
+
+def _release(blocks: RDD[Any], sent: dict[bytes, Broadcast[Array]]) -> None:
+    for broadcast in sent.values():
+        broadcast.destroy()
+    blocks.unpersist()
 
 
 def _split(frames: Iterator[pl.DataFrame], reading: Reading, count: int) -> Iterator[pl.DataFrame]:
@@ -87,4 +122,5 @@ def _join(block: int, pieces: Iterable[tuple[int, Any]], sizes: tuple[int, int],
     unpacked = [np.load(io.BytesIO(piece)).values() for _, (_, piece) in sorted(pieces)]
     row, other, values, time = map(np.concatenate, zip(*unpacked, strict=True))
     latest = last_of_each_pair(row, other, time)
-    return group(row[latest], other[latest], values[latest], len(range(block % count, sizes[block // count], count)))
+    codes = len(range(block % count, sizes[block // count], count))
+    return group(row[latest], other[latest], values[latest], codes, time[latest])

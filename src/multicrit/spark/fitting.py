@@ -1,73 +1,79 @@
-"""Fitting on a cluster. The driver gets arrays with a row for each user or item, and never a rating."""
+"""Fitting on a cluster. The driver gets arrays with a row for each user or item, and a bounded sample of ratings."""
 
-from contextlib import closing
+from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from pyspark.sql import DataFrame
 
-from multicrit.algorithms.passes import ITEMS, USERS, each_row
+from multicrit.algorithms.passes import ITEMS, each_row
 from multicrit.compute import Array, one_blas_thread
-from multicrit.data.table import Rows, Table
+from multicrit.data.catalogue import Catalogue, Items
+from multicrit.data.item_features import ItemEncoder
+from multicrit.data.table import row_means
 from multicrit.errors import MulticritError
 from multicrit.models.fitted import Fitted
-from multicrit.models.item_writes import lay_under
-from multicrit.models.items import read_pieces
+from multicrit.models.items import enter_items, read_pieces
+from multicrit.models.ledger import time_now
+from multicrit.models.method import Method
 from multicrit.models.model import Model
 from multicrit.models.pipeline import TwoStep
 from multicrit.models.registry import make_model
-from multicrit.parts import InPasses
+from multicrit.parts import FromDataset, InPasses
+from multicrit.reading.attributes import mark_summaries_by
 from multicrit.spark.batches import plain_errors
 from multicrit.spark.blocks import Blocks
-from multicrit.spark.reading import survey
+from multicrit.spark.dataset import ClusterDataset
+from multicrit.spark.reading import Reading, survey
 
 
 def fit(
-    ratings: DataFrame,
-    model: Model | str = "factors+regression",
-    *,
-    items: Any = None,
-    seen: bool = True,
-    **options: Any,
+    ratings: DataFrame, model: Model | str = "auto", *, items: Any = None, seen: bool = True, **options: Any
 ) -> Model:
-    """Fit "factors+regression" or "factors+rough", by name or as a model with its settings, and return the model.
+    """Fit "auto", "factors+regression" or "factors+rough", by name or as a model with its settings, and return it.
 
-    It keeps which items each user has reviewed (four bytes a review) to leave them out of lists, unless `seen` is
-    false. `items` is the catalogue, for titles and filters; a DataFrame of it is brought to the driver. The options are
-    those of `read_ratings`.
+    It keeps which items each user has reviewed (four bytes a review) for their lists, unless `seen` is false. `items`
+    is the catalogue; a DataFrame of it is brought to the driver. The options are those of `read_ratings`.
     """
     model = make_model(model) if isinstance(model, str) else model
-    method = model.method()
-    parts = (
-        [part for part in (method.predictor, method.aggregator) if part] if isinstance(method, TwoStep) else [method]
-    )
-    if not all(isinstance(part, InPasses) and getattr(part, "per", "item") in ("item", "all") for part in parts):
+    if not _runs_on_a_cluster(method := model.method()):
         raise MulticritError(
-            f"{model.name} cannot be fitted on a cluster with these settings. Choose factors+regression or "
-            "factors+rough, with no weights per user. Any model that was fitted on one machine can score on a cluster."
+            f"{model.name} cannot be fitted on a cluster with these settings. Choose auto, or factors+regression or "
+            "factors+rough with no weights per user. Any model that was fitted on one machine can score on a cluster."
         )
-    assert isinstance(method, TwoStep)
-    with plain_errors(), one_blas_thread():
+    with plain_errors(), one_blas_thread(), ExitStack() as cleanup:
         reading, ratings = survey(ratings, options)
-        with closing(Blocks(ratings, reading)) as blocks:
-            user_count, item_count = (each_row(blocks.run, side, _lengths) for side in (USERS, ITEMS))
-            table = Table.of_counts(user_count, item_count, reading.schema.scales)
-            for part in method.steps_to_fit(table):
-                assert isinstance(part, InPasses)
-                part.learn(blocks.run, table, model.seed)
-            if seen:
-                reviewed = np.frombuffer(bytearray().join(each_row(blocks.run, USERS, _items_as_bytes)), np.int32)
-                table = Table.of_counts(user_count, item_count, table.scales, reviewed)
-    model.fitted = Fitted(reading.schema, reading.users, reading.items, table, method)
-    if items is not None:
-        lay_under(model.fitted, read_pieces(items.toArrow() if isinstance(items, DataFrame) else items, ()))
+        pieces = read_pieces(items.toArrow() if isinstance(items, DataFrame) else items, (), like=reading.schema)
+        catalogue, _ = enter_items(Catalogue(), reading.items, pieces)
+        blocks = Blocks.of(ratings, reading, cleanup)
+        data = ClusterDataset(blocks, reading.schema.scales, seen or isinstance(method, FromDataset))
+        catalogue = _with_summaries_marked(catalogue, reading, data)
+        encoder = ItemEncoder.of(catalogue.frame, catalogue.attributes)
+        data = data.with_features(encoder.encode(catalogue.frame))
+        if isinstance(method, FromDataset):
+            method.learn(data, model.seed)
+        for part in method.steps_to_fit(data.table) if isinstance(method, TwoStep) else ():
+            assert isinstance(part, InPasses)
+            part.learn(data.run, data.table, model.seed)
+    table = data.with_picks() if seen else data.table
+    model.fitted = Fitted(reading.schema, reading.users, reading.items, table, method, "polars", catalogue, encoder)
+    model.fitted.ledger.fitted_at = time_now()
     return model
 
 
-def _lengths(rows: Rows) -> Array:
-    return rows.stop - rows.start
+def _runs_on_a_cluster(method: Method) -> bool:
+    if not isinstance(method, TwoStep):
+        return isinstance(method, FromDataset)
+    parts = [part for part in (method.predictor, method.aggregator) if part]
+    return all(isinstance(part, InPasses) and getattr(part, "per", "item") in ("item", "all") for part in parts)
 
 
-def _items_as_bytes(rows: Rows) -> Array:
-    ends = zip(rows.start.tolist(), rows.stop.tolist(), strict=True)
-    return np.array([rows.other[start:stop].tobytes() for start, stop in ends], object)
+def _with_summaries_marked(catalogue: Catalogue, reading: Reading, data: ClusterDataset) -> Catalogue:
+    def counts_and_means() -> tuple[Array, Array]:
+        return data.table.item_count, each_row(data.run, ITEMS, row_means)
+
+    reviewed = np.flatnonzero(data.table.item_count)
+    items = Items(catalogue.frame[reviewed].with_columns(item=reading.items.labels[reviewed]), catalogue.attributes)
+    marked = mark_summaries_by(items, reading.items, reading.schema.scales, counts_and_means)
+    return replace(catalogue, attributes=marked.attributes)

@@ -26,13 +26,14 @@ class Reading(NamedTuple):
     schema: Schema
     users: Ids
     items: Ids
+    rows: int
     skip_bad_rows: bool
 
     def encode(self, frame: pl.DataFrame) -> tuple[Array, Array, Array, Array]:
         """The users, items, ratings and times of the rows that have a rating."""
         reviews = read_reviews(frame, self.schema, "part", skip_bad_rows=self.skip_bad_rows)
         assert reviews.user is not None
-        time = np.zeros(len(reviews.item)) if reviews.time is None else reviews.time
+        time = np.full(len(reviews.item), np.nan) if reviews.time is None else reviews.time
         return self.users.codes(reviews.user), self.items.codes(reviews.item), reviews.values, time
 
 
@@ -43,13 +44,17 @@ def survey(ratings: DataFrame, options: dict[str, Any]) -> tuple[Reading, DataFr
     named = schema.reading["columns"]
     if named.get("criterion", "none") != "none":
         raise MulticritError("On Spark, each review must be one row. Pivot the criteria into columns first.")
-    users, items = (_distinct_ids(ratings, columns[named[side]]) for side in ("user", "item"))
+    users, items, rows = _distinct_ids(ratings.select(*(column(columns[named[side]]) for side in ("user", "item"))))
     used = [column(own) for name, own in columns.items() if name in (*named.values(), *schema.reading["criteria"])]
-    return Reading(schema, users, items, bool(options.get("skip_bad_rows"))), ratings.select(*used)
+    return Reading(schema, users, items, rows, bool(options.get("skip_bad_rows"))), ratings.select(*used)
 
 
-def _distinct_ids(ratings: DataFrame, name: str) -> Ids:
-    return Ids.factorize(pl.DataFrame(ratings.select(column(name)).dropna().distinct().toArrow()).to_series())[0]
+def _distinct_ids(pairs: DataFrame) -> tuple[Ids, Ids, int]:
+    """The users, the items and the number of rows, from one scan."""
+    counted = pairs.toDF("user", "item").groupingSets([["user"], ["item"]], "user", "item").count()
+    found = pl.DataFrame(counted.toArrow())
+    users, items = (Ids.factorize(found[side].drop_nulls())[0] for side in ("user", "item"))
+    return users, items, int(found["count"].sum()) // 2
 
 
 def _find_schema(ratings: DataFrame, options: dict[str, Any]) -> Schema:
