@@ -25,11 +25,11 @@ def data_file(folder, name):
     return found[0]
 
 
-def clean_split(name):
-    """A clean set's training and test rows as pandas frames; every fifth row is a test row."""
+def clean_split(name, folder="clean"):
+    """A set's training and test rows as pandas frames; every fifth row is a test row."""
     import pandas as pd
 
-    frame = pd.read_csv(data_file("clean", name))
+    frame = pd.read_csv(data_file(folder, name))
     is_test = frame.index % 5 == 0
     return frame[~is_test].reset_index(drop=True), frame[is_test].reset_index(drop=True)
 

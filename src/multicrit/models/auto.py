@@ -11,6 +11,7 @@ from multicrit.models.model import Model
 from multicrit.parts import FromDataset, Stored
 from multicrit.predictors.base import Estimate
 from multicrit.predictors.factors import Factors, Rank, Sweeps
+from multicrit.predictors.means import DampedMeans
 from multicrit.ranking.poisson import PoissonRanker
 from multicrit.ranking.utility import UtilityRanker
 from multicrit.stacking.rating_model import StackedRatingModel
@@ -23,7 +24,7 @@ class AutoMethod(FromDataset, Method):
     ratings: StackedRatingModel
     lists: UtilityRanker
 
-    stored = Stored("auto-method", 1)
+    stored = Stored("auto-method", 1, means="means_")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -32,6 +33,9 @@ class AutoMethod(FromDataset, Method):
     def learn(self, data: Dataset, seed: int) -> None:
         self.ratings.learn(data, seed)
         self.lists.learn(data, seed)
+        self.means_ = None if data.table.holds_reviews else DampedMeans()  # for explanations, in place of the reviews
+        if self.means_:
+            self.means_.learn(data.run, data.table, seed)
 
     def update(self, table: Table, change: Change) -> None:
         self.ratings.update(table, change)
@@ -49,6 +53,9 @@ class AutoMethod(FromDataset, Method):
     @property
     def ranker(self) -> UtilityRanker:
         return self.lists
+
+    def totals(self, table: Table, items: Array | None = None) -> tuple[Array, Array]:
+        return self.means_.totals(items) if self.means_ else super().totals(table, items)
 
     def similarity(self, table: Table, item: int) -> Array:
         return self.lists.similarity(table, item)

@@ -113,8 +113,7 @@ class TwoStep(Method):
 
     def totals(self, table: Table, items: Array | None = None) -> tuple[Array, Array]:
         """The fallback has these even after a fit on a cluster."""
-        means = self.fallback_
-        return (means.counts_, means.sums_) if items is None else (means.item_counts_[items], means.item_sums_[items])
+        return self.fallback_.totals(items)
 
     def similarity(self, table: Table, item: int) -> Array:
         return with_attributes(table, item, self.predictor.item_similarity(table, item))

@@ -34,6 +34,10 @@ class DampedMeans(InPasses, Predictor):
         np.add.at(self.item_sums_, change.item, sums)
         self.counts_, self.sums_ = self.counts_ + counts.sum(axis=0), self.sums_ + sums.sum(axis=0)
 
+    def totals(self, items: Array | None) -> tuple[Array, Array]:
+        """As `Method.totals`."""
+        return (self.counts_, self.sums_) if items is None else (self.item_counts_[items], self.item_sums_[items])
+
     def means(self, table: Table) -> Array:
         """Each column's mean; the middle of its scale if it has no ratings."""
         return np.where(self.counts_ > 0, self.sums_ / np.maximum(self.counts_, 1), (table.low + table.high) / 2)

@@ -1,17 +1,17 @@
 """The ratings as cached blocks of users and of items, and passes over them (see `algorithms.passes`)."""
 
-import hashlib
+import gc
 import io
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
 from itertools import batched
 from typing import Any
 
 import numpy as np
 import polars as pl
-from pyspark import RDD, Broadcast, StorageLevel, TaskContext
+from pyspark import RDD, StorageLevel, TaskContext
 from pyspark.sql import DataFrame
 
 from multicrit.algorithms.passes import Arrays, Step, assemble
@@ -35,8 +35,7 @@ class Blocks:
         self._blocks, self._context = blocks.persist(StorageLevel.MEMORY_AND_DISK), blocks.context
         self.sizes, self._count, self._cleanup = sizes, blocks.getNumPartitions() // 2, cleanup
         self.slices = [slice(block, None, self._count) for block in range(self._count)]
-        self._sent: dict[bytes, Broadcast[Array]] = {}
-        cleanup.callback(weakref.finalize(self, _release, blocks, self._sent))
+        cleanup.callback(weakref.finalize(self, blocks.unpersist))
 
     @classmethod
     def of(cls, ratings: DataFrame, reading: Reading, cleanup: ExitStack) -> Blocks:
@@ -55,17 +54,15 @@ class Blocks:
 
         def on_block(numbered: tuple[int, Rows]) -> tuple[int, T]:
             side, first = divmod(numbered[0], count)
+            _spare_the_collector()
             with on_one_thread():
                 return numbered[0], work(side, np.arange(first, sizes[side], count, np.int32), numbered[1])
 
         return on_block
 
-    def _partitions(self, side: int) -> range:
-        return range(side * self._count, (side + 1) * self._count)
-
     def of_each[T](self, work: Callable[[int, Array, Rows], T], *sides: int) -> list[list[T]]:
         """For each of the sides, `work(side, codes, rows)` of each of its blocks, in one job."""
-        partitions = [partition for side in sides for partition in self._partitions(side)]
+        partitions = [side * self._count + block for side in sides for block in range(self._count)]
         found = self._context.runJob(self._blocks, partial(map, self._with_codes(work)), partitions)
         return [[result for _, result in of_side] for of_side in batched(found, self._count, strict=True)]
 
@@ -75,33 +72,21 @@ class Blocks:
 
     def run(self, side: int, step: Step, own: Arrays, other: Arrays) -> tuple[Arrays, Arrays]:
         """A `Run`. Steps are pure and their results are taken in block order, so a retried task changes nothing."""
-        count, sent, owned = self._count, self._send([*own, *other]), len(own)
+        sent = self._context.broadcast((own, other))
 
-        def over_block(blocks: Iterable[tuple[int, Rows]]) -> Iterator[tuple[Arrays, Arrays]]:
-            for block, rows in blocks:
-                mine = tuple(one.value[block % count :: count].copy() for one in sent[:owned])
-                with on_one_thread():
-                    result = step(rows, mine, tuple(one.value for one in sent[owned:]))
-                yield result
+        def on_block(_: int, codes: Array, rows: Rows) -> tuple[Arrays, Arrays]:
+            return step(rows, tuple(array.take(codes, axis=0) for array in sent.value[0]), sent.value[1])
 
-        results = self._context.runJob(self._blocks, over_block, self._partitions(side))
-        return assemble(self.sizes[side], self.slices, results)
-
-    def _send(self, arrays: list[Array]) -> list[Broadcast[Array]]:
-        """Broadcast the arrays that the last pass did not use too, and drop those that only it used."""
-        keys = [hashlib.sha256(f"{one.shape}{one.dtype}".encode() + one.tobytes()).digest() for one in arrays]
-        for key in self._sent.keys() - set(keys):
-            self._sent.pop(key).destroy()
-        for key, array in zip(keys, arrays, strict=True):
-            if key not in self._sent:
-                self._sent[key] = self._context.broadcast(array)
-        return [self._sent[key] for key in keys]
+        try:
+            return assemble(self.sizes[side], self.slices, *self.of_each(on_block, side))
+        finally:
+            sent.destroy()
 
 
-def _release(blocks: RDD[Any], sent: dict[bytes, Broadcast[Array]]) -> None:
-    for broadcast in sent.values():
-        broadcast.destroy()
-    blocks.unpersist()
+@cache
+def _spare_the_collector() -> None:
+    """Spark's Python workers collect garbage after every task, and the modules that are loaded make that slow."""
+    gc.freeze()
 
 
 def _split(frames: Iterator[pl.DataFrame], reading: Reading, count: int) -> Iterator[pl.DataFrame]:

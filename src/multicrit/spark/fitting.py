@@ -2,13 +2,13 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from pyspark.sql import DataFrame
 
 from multicrit.algorithms.passes import ITEMS, each_row
-from multicrit.compute import Array, one_blas_thread
+from multicrit.compute import Array, each_in_parallel, one_blas_thread
 from multicrit.data.catalogue import Catalogue, Items
 from multicrit.data.item_features import ItemEncoder
 from multicrit.data.table import row_means
@@ -53,9 +53,9 @@ def fit(
         data = data.with_features(encoder.encode(catalogue.frame))
         if isinstance(method, FromDataset):
             method.learn(data, model.seed)
-        for part in method.steps_to_fit(data.table) if isinstance(method, TwoStep) else ():
-            assert isinstance(part, InPasses)
-            part.learn(data.run, data.table, model.seed)
+        else:  # side by side, since one part's jobs leave the executors idle between them
+            parts = cast(list[InPasses], cast(TwoStep, method).steps_to_fit(data.table))
+            list(each_in_parallel(lambda part: part.learn(data.run, data.table, model.seed), parts))
     table = data.with_picks() if seen else data.table
     model.fitted = Fitted(reading.schema, reading.users, reading.items, table, method, "polars", catalogue, encoder)
     model.fitted.ledger.fitted_at = time_now()

@@ -34,7 +34,10 @@ class Reading(NamedTuple):
         reviews = read_reviews(frame, self.schema, "part", skip_bad_rows=self.skip_bad_rows)
         assert reviews.user is not None
         time = np.full(len(reviews.item), np.nan) if reviews.time is None else reviews.time
-        return self.users.codes(reviews.user), self.items.codes(reviews.item), reviews.values, time
+        user, item = self.users.codes(reviews.user), self.items.codes(reviews.item)
+        if (user < 0).any() or (item < 0).any():
+            raise MulticritError("The DataFrame gave other rows when it was read again. Cache it, and fit again.")
+        return user, item, reviews.values, time
 
 
 def survey(ratings: DataFrame, options: dict[str, Any]) -> tuple[Reading, DataFrame]:
