@@ -32,7 +32,7 @@ class _Patterns(NamedTuple):
     """For each pattern of blanks: the columns given, and its rows' count, sums and sums of products."""
 
     given: Array
-    count: Array
+    rows: Array
     sums: Array
     products: Array
 
@@ -52,11 +52,11 @@ class _Patterns(NamedTuple):
         if np.linalg.eigvalsh(covariance)[0] <= 0:
             return -np.inf, self.sums[-1], covariance
         precisions = _precisions(covariance, self.given)
-        total = np.tensordot(self.count, precisions, 1)
+        total = np.tensordot(self.rows, precisions, 1)
         mean = np.linalg.solve(total, np.einsum("pij,pj->i", precisions, self.sums))
-        cross = (self.sums - self.count[:, None] * mean / 2)[:, :, None] * mean
+        cross = (self.sums - self.rows[:, None] * mean / 2)[:, :, None] * mean
         scaled = precisions @ (self.products - cross - cross.mT)
-        volume = self.count @ np.linalg.slogdet(_padded(covariance, self.given))[1]
+        volume = self.rows @ np.linalg.slogdet(_padded(covariance, self.given))[1]
         return -(volume + np.einsum("pii->", scaled)) / 2, mean, ((scaled @ precisions).sum(axis=0) - total) / 2
 
     def steps(self, covariance: Array, gradients: Array) -> Array:
@@ -65,7 +65,7 @@ class _Patterns(NamedTuple):
         place = np.zeros(covariance.shape, int)
         place[i, j] = place[j, i] = np.arange(len(i))
         entries = _precisions(covariance, self.given)[:, i, j]
-        pairs = entries.T @ (entries * self.count[:, None])
+        pairs = entries.T @ (entries * self.rows[:, None])
         information = pairs[place[i][:, i], place[j][:, j]] + pairs[place[i][:, j], place[j][:, i]]
         steps = np.zeros_like(gradients)
         steps[:, i, j] = np.linalg.solve(information, 2 * gradients[:, i, j].T).T

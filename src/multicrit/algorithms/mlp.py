@@ -96,7 +96,8 @@ def train(
     batches = [tuple(map(np.ascontiguousarray, batch)) for batch in zip(*pieces, strict=True)]
     steps = int(np.clip(_EPOCHS * len(batches), _FEWEST_STEPS / noise, _MOST_STEPS))
     for step in range(steps):
-        first, second, slopes.trust[:] = on_levels().gradient(*batches[step % len(batches)], values, noise)
+        some_inputs, some_offsets, some_targets = batches[step % len(batches)]
+        first, second, slopes.trust[:] = on_levels().gradient(some_inputs, some_offsets, some_targets, values, noise)
         slopes.first[:_HIDDEN], slopes.first[_HIDDEN:] = first[:_HIDDEN], basis.T @ first[_HIDDEN:]
         slopes.second[:] = basis.T @ second
         gradient += penalty * flat

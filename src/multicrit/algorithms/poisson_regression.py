@@ -12,19 +12,19 @@ _ENOUGH_GAIN = 0.5  # in log-likelihood
 
 
 class Observations(NamedTuple):
-    """count ~ Poisson(exposure × exp(weights[span] · design)); the other weights do not concern these."""
+    """events ~ Poisson(exposure × exp(weights[span] · design)); the other weights do not concern these."""
 
     span: slice
     design: Array  # (weights in the span, observations)
     exposure: Array
-    count: Array
+    events: Array
 
 
 def poisson_regression(groups: Sequence[Observations], mean: Array, precision: Array, floor: Array) -> Array:
     """The most probable weights that are not below `floor`, under a prior with this mean and precision."""
     observed = np.zeros_like(mean)
     for group in groups:
-        observed[group.span] += group.design @ group.count
+        observed[group.span] += group.design @ group.events
 
     def rates_and_loss(weights: Array) -> tuple[list[Array], float]:
         logs = (weights[one.span].astype(one.design.dtype) @ one.design for one in groups)

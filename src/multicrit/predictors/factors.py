@@ -25,6 +25,7 @@ Sweeps = Annotated[int, 1, 1000]
 
 _AXES = 32
 _RESUMED_SWEEPS = 2
+_UNUSED_COVARIATES = {"all": slice(0), "picks": slice(1, 2), "plain": slice(1, None)}
 
 
 @dataclass(eq=False)
@@ -36,14 +37,15 @@ class Factors(InPasses, Predictor):
     The priors, the noise and the loadings are learnt from the data, and factors that the data do not call for
     fade. Items' attributes shape their priors. `columns="overall"` leaves the criteria out.
 
-    With `activity`, the priors also follow the number of reviews. That misleads going forward in time, where an item
-    with few reviews is more often new than obscure.
+    `priors` says what else they follow. "all" is who rated what, and the number of reviews. "picks" leaves that number
+    out, as going forward in time an item with few reviews is more often new than obscure. "plain" leaves out both, so
+    attributes get all the credit that they can earn, which is what an item with no review needs.
     """
 
     rank: Rank = 8
     sweeps: Sweeps = 10
     columns: Literal["all", "overall"] = "all"
-    activity: bool = True
+    priors: Literal["all", "picks", "plain"] = "all"
 
     per_user = ("user_", "user_embedding_")
     per_item = ("item_", "item_embedding_", "item_changes_", "item_embedded_at_", "item_effect_")
@@ -81,7 +83,7 @@ class Factors(InPasses, Predictor):
 
     def _improve(self, run: Run, table: Table, posterior: Posterior, embedded: Embedded, sweeps: int) -> None:
         for found in embedded.covariates:
-            found[:, 1] *= self.activity
+            found[:, _UNUSED_COVARIATES[self.priors]] = 0
         shared, effects, states = factorisation.improve(run, table, posterior, embedded.covariates, sweeps)
         self.shared_, self.effects_, (self.user_, self.item_) = shared._asdict(), effects._asdict(), states
         self.shared = shared

@@ -14,7 +14,7 @@ from multicrit.predictors.base import Estimate
 class Cap(NamedTuple):
     """A list holds at most `most` items with any one value of an attribute."""
 
-    index: ValueIndex
+    values: ValueIndex
     most: int
 
 

@@ -26,7 +26,7 @@ class Lists(NamedTuple):
     estimate: Estimate
 
     def take(self, rows: Array) -> Lists:
-        return Lists(*(column[rows] for column in self[:4]), _take(self.estimate, rows))
+        return Lists(self.who[rows], self.rank[rows], self.item[rows], self.score[rows], _take(self.estimate, rows))
 
     @classmethod
     def joined(cls, pieces: Sequence[Lists]) -> Lists:

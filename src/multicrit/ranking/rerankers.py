@@ -62,12 +62,12 @@ def _values_of(items: Array, caps: tuple[Cap, ...]) -> tuple[Array, Array, Array
     """Item i has the values `value[bounds[i]:bounds[i + 1]]`, numbered across all caps; and each value's limit."""
     owners, values, first = [], [], 0
     for cap in caps:
-        owner, value = cap.index.entries_of(items)
+        owner, value = cap.values.entries_of(items)
         owners.append(owner)
         values.append(value + first)
-        first += len(cap.index.labels)
+        first += len(cap.values.labels)
     order = np.argsort(owner := np.concatenate(owners), kind="stable")
-    limit = np.repeat([cap.most for cap in caps], [len(cap.index.labels) for cap in caps])
+    limit = np.repeat([cap.most for cap in caps], [len(cap.values.labels) for cap in caps])
     return np.searchsorted(owner[order], np.arange(len(items) + 1)), np.concatenate(values)[order], limit
 
 

@@ -39,7 +39,7 @@ class TrainingSet(NamedTuple):
 def holdouts(data: Dataset, seed: int) -> list[Holdout]:
     """A share of some users' reviews; or the latest tenth, and the tenths before it if few users would be in that."""
     counts = data.table.user_count
-    returning = np.count_nonzero(counts > 1)
+    returning = int(np.count_nonzero(counts > 1))
     if not data.dated:
         chosen = (counts > 1) & (uniform(seed + 1, np.arange(len(counts))) * returning < _MOST_USERS)
         shares = chosen * np.round(counts * _HELD_SHARE).clip(1, _MOST_HELD) / counts.clip(1)

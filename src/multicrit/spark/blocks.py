@@ -56,7 +56,7 @@ class Blocks:
             side, first = divmod(numbered[0], count)
             _spare_the_collector()
             with on_one_thread():
-                return numbered[0], work(side, np.arange(first, sizes[side], count, np.int32), numbered[1])
+                return numbered[0], work(side, np.arange(first, sizes[side], count, dtype=np.int32), numbered[1])
 
         return on_block
 

@@ -1,5 +1,7 @@
 """Reviews on a cluster, as the parts of a model see them."""
 
+from typing import Any
+
 import numpy as np
 
 from multicrit.algorithms.holdout import Dataset, HeldOut, Holdout
@@ -53,7 +55,7 @@ class ClusterDataset(Dataset):
         return table
 
 
-def _census(side: int, rows: Rows, with_picks: bool) -> tuple[Array, Array | ReviewClock | None]:
+def _census(side: int, rows: Rows, with_picks: bool) -> tuple[Array, Any]:
     """Each row's number of reviews; and the users' items, the latest last, or the clock of the items' reviews."""
     counts, (row, position) = rows.stop - rows.start, rows.entries()
     time = rows.time[position]

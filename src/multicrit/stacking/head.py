@@ -31,6 +31,12 @@ class SoftmaxHead(Part):
         corrections="corrections_",
     )
 
+    blocks_: list[str]
+    offsets_: list[str]
+    standardiser_: dict[str, Array]
+    weights_: dict[str, Array]
+    corrections_: Array
+
     @classmethod
     def trained(cls, examples: Examples, levels: Levels, noise: float, caution: float, seed: int) -> SoftmaxHead:
         head, order = cls(), np.random.default_rng(seed).permutation(len(examples.ratings))

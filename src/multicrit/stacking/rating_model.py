@@ -54,13 +54,15 @@ class StackedRatingModel(FromDataset):
             caution, own = _CAUTION[folds.dated and not task], examples[task]
             return own and SoftmaxHead.trained(own, folds.levels, NOISE[task], caution, seed)
 
-        self.head_, self.completer_ = each_in_parallel(train, range(2))
+        head, self.completer_ = each_in_parallel(train, range(2))
+        assert head is not None
+        self.head_ = head
 
     def new_extractor(self, table: Table, folds: OutOfFold) -> FeatureExtractor:
         sweeps = self.sweeps or Factors.sweeps
         return FeatureExtractor(
-            Factors(self.rank, sweeps, activity=not folds.dated),
-            Trends(Factors(self.rank, sweeps, "overall", activity=not folds.dated), folds.dated),
+            Factors(self.rank, sweeps, "all", "picks" if folds.dated else "all"),
+            Trends(Factors(self.rank, sweeps, "overall", "plain" if folds.dated else "all"), folds.dated),
             RatingHistograms(tuple(((folds.levels.value - table.low[0]) / table.span[0]).tolist())),
             CriteriaWeights() if table.n_criteria else None,
         )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from multicrit.algorithms.accumulator import accumulator, keep_largest
+from multicrit.algorithms.accumulator import accumulator, as_int, keep_largest
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Profiles, Rows, Table
 
@@ -62,7 +62,7 @@ def _weigh(
                 age = 0 if rows.time[start + at] == newest else newest - rows.time[start + at]
                 codes[at], keys[at] = at, 1 / (1 + age) if age >= 0 else 0
                 weights[LATEST, first + at] = _EARLIER_WEIGHT * weights[ALL, first + at]
-            for at in range(keep_largest(codes, keys, count, np.int64(LATEST_REVIEWS))):
+            for at in range(keep_largest(codes, keys, count, as_int(LATEST_REVIEWS))):
                 weights[LATEST, first + codes[at]] = weights[ALL, first + codes[at]]
         for kind in range(len(weights)):
             total = 0.0

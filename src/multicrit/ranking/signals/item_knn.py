@@ -109,7 +109,8 @@ def _masses(unit: float, rows: Rows, _: Arrays, other: Arrays) -> tuple[Arrays, 
 def _links(unit: float, rows: Rows, own: Arrays, other: Arrays) -> tuple[Arrays, Arrays]:
     """From the items' codes; and from every user's picks, and every item's mass."""
     neighbour, chance = (np.zeros((len(rows.start), NEIGHBOURS), one) for one in (np.uint32, np.float32))
-    _link(rows, own[0], *other, unit, neighbour, chance, accumulator("items", len(other[-1])))  # type: ignore[call-arg]
+    start, stop, picked, mass = other
+    _link(rows, own[0], start, stop, picked, mass, unit, neighbour, chance, accumulator("items", len(mass)))
     return (neighbour, chance), ()
 
 

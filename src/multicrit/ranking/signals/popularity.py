@@ -1,5 +1,7 @@
 """How much an item is reviewed: over all time, and lately."""
 
+from typing import Any
+
 import numpy as np
 
 from multicrit.algorithms.passes import ITEMS, Run, each_row
@@ -38,6 +40,10 @@ class Popularity(Block):
         head="head_",
     )
     per_item = ("faded_",)
+
+    clock_: Any  # these three are None unless `dated`
+    faded_: Any
+    faded_mean_: Any
 
     def signals(self) -> list[Signal]:
         trends = [Signal(f"trend {name}", 0.2, 0.2) for name in ("short", "middle", "long")]
