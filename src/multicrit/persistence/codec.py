@@ -9,6 +9,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -80,7 +81,7 @@ class Encoder:
 class Decoder:
     """The reverse. An array is read only once, or a small file could fill the memory by naming one many times."""
 
-    def __init__(self, unread: dict[str, Callable[[], Array]], import_tag: Callable[[str], None]) -> None:
+    def __init__(self, unread: dict[str, partial[Array]], import_tag: Callable[[str], None]) -> None:
         self.unread, self.import_tag = unread, import_tag
 
     def each(self, saved: dict[str, Any]) -> dict[str, Any]:

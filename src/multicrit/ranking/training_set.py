@@ -14,6 +14,7 @@ from multicrit.ranking.signals.extractor import SignalExtractor
 
 _MOST_USERS = 4000
 _HELD_SHARE, _MOST_HELD = 0.2, 30  # of one user's reviews, where there are no times
+_ENOUGH_PICKS, _MOST_DRAWS = 20_000, 3  # in small data that is done again
 _WINDOW, _LONGEST_WINDOW = 0.1, 100_000  # of the reviews, where there are
 _MOST_WINDOWS, _ENOUGH_USERS, _MANY_REVIEWS = 4, 6000, 200_000
 _NEWCOMER_GROUPS = 32  # newcomers all have the same signals, so they are pooled
@@ -43,7 +44,8 @@ def holdouts(data: Dataset, seed: int) -> list[Holdout]:
     if not data.dated:
         chosen = (counts > 1) & (uniform(seed + 1, np.arange(len(counts))) * returning < _MOST_USERS)
         shares = chosen * np.round(counts * _HELD_SHARE).clip(1, _MOST_HELD) / counts.clip(1)
-        return [Holdout(partial(_within_share, seed, shares.astype(np.float32)), 0, 1, 0)]
+        draws = min(math.ceil(_ENOUGH_PICKS / max(shares @ counts, 1)), _MOST_DRAWS, data.most_folds - 1)
+        return [Holdout(partial(_within_share, seed + 2 + at, shares), 0, 1, 0) for at in range(draws)]
     clock = data.table.clock()
     windows = min(math.ceil(_ENOUGH_USERS / max(returning, 1)), _MOST_WINDOWS) if data.size < _MANY_REVIEWS else 1
     return [by_time(clock, seed, min(_WINDOW, _LONGEST_WINDOW / clock.now), window) for window in range(windows)]
