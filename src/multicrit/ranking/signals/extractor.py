@@ -21,7 +21,7 @@ from multicrit.ranking.signals.user_knn import UserKnn
 
 _POPULAR = 2  # times the search's size
 _FOR_NEWCOMERS = 2  # times as many again
-_FOR_DATED = 2  # what is rising, or follows the latest reviews, is further down the retrievers' lists
+_FOR_DATED = 4  # what is rising, or follows the latest reviews, is further down the retrievers' lists
 
 
 @dataclass(eq=False)

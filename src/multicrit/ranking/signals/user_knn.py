@@ -11,7 +11,7 @@ from multicrit.compute import Array, kernel
 from multicrit.data.table import Change, Rows, Table
 from multicrit.parts import Stored
 from multicrit.ranking.signals.base import Block, Candidates, Signal
-from multicrit.ranking.signals.histories import ALL, Histories
+from multicrit.ranking.signals.histories import Histories
 
 NEIGHBOURS = 40
 VISITS = 1500  # reviews read in search of neighbours
@@ -29,7 +29,7 @@ def rater_weight(reviews: Any) -> Any:
 class UserKnn(Block):
     """User-kNN with case amplification (Breese, Heckerman and Kadie, 1998). A new review counts at once.
 
-        closeness(u, v) = rater_weight(v) × Σ over the items j that both reviewed: weight(u, j) / (raters(j) + 1)^¼
+        closeness(u, v) = rater_weight(v) × Σ over the items j that both reviewed: 1 / (raters(j) + 1)^¼
         score(u, i) ∝ Σ closeness(u, v)³ over those of the 40 closest users v who reviewed i
 
     A user's scores sum to 1 over the items that they have not reviewed. The work is bounded whatever the table's size.
@@ -74,7 +74,7 @@ def _find_neighbours(by_item: Rows, weight: Array, histories: Histories, user: i
             raters = stop - by_item.start[histories.item[entry]]
             waiting |= raters > most
             if fewest < raters <= most and left:
-                amount = np.float32((last - first) * histories.weights[ALL, entry] / np.sqrt(np.sqrt(raters + 1.0)))
+                amount = np.float32(1 / np.sqrt(np.sqrt(raters + 1.0)))
                 count = add(users, count, by_item.other, stop - min(raters, left), stop, amount)
                 left -= min(raters, left)
         fewest, most = most, 2 * most
