@@ -25,6 +25,11 @@ def data_file(folder, name):
     return found[0]
 
 
+def folder_of(name):
+    """Two of the clean sets hold reviews twice, under twin ids. Accuracy is measured without those copies."""
+    return "no-copies" if name in ("yahoo13", "tripadvisor") else "clean"
+
+
 def clean_split(name, folder="clean"):
     """A set's training and test rows as pandas frames; every fifth row is a test row."""
     import pandas as pd

@@ -11,6 +11,7 @@ BENCHMARKS = (
     "auto",
     "lists",
     "catalogue",
+    "ablation",
     "reading",
     "updates",
     "service",

@@ -3,13 +3,13 @@ import pytest
 
 from multicrit.algorithms.levels import Levels
 
-STARS = Levels.of(np.zeros(0), 1, 5, 1)
+STARS = Levels.of(list, 1, 5, 1)
 
 
 @pytest.mark.parametrize("step", [0, 1])
 def test_many_steps_become_knots_that_keep_the_mean(step):
     ratings = np.random.default_rng(0).exponential(8, 500).clip(0, 100).round()
-    levels = Levels.of(ratings, 0, 100, step)
+    levels = Levels.of(lambda: ratings, 0, 100, step)
     assert len(levels.value) <= 21
     assert (np.diff(levels.value) > 0).all()
     assert levels.value @ levels.spread(ratings) == pytest.approx(ratings, abs=1e-3)
@@ -29,7 +29,7 @@ def test_median_and_interval(chances, mass, expected):
 
 
 def test_a_uniform_rating_on_a_continuous_scale():
-    levels = Levels.of(np.random.default_rng(0).uniform(0, 10, 100), 0, 10, 0)
+    levels = Levels.of(lambda: np.random.default_rng(0).uniform(0, 10, 100), 0, 10, 0)
     chances = (levels.right - levels.left) / 10
     median, low, high = levels.summarise(chances[:, None], 0.8)[1:, 0]
     assert (median, high - low) == pytest.approx((5, 8))
@@ -43,7 +43,7 @@ def test_share_from_counts_the_threshold_itself():
 @pytest.mark.parametrize(("high", "step"), [(5, 1), (13, 1), (100, 1), (100, 0)])
 def test_an_interval_holds_its_mass_the_mean_and_the_median(high, step):
     random = np.random.default_rng(high)
-    levels = Levels.of(random.beta(5, 2, 300) * (high - 1) + 1, 1, high, step)
+    levels = Levels.of(lambda: random.beta(5, 2, 300) * (high - 1) + 1, 1, high, step)
     chances = random.dirichlet(np.full(len(levels.value), 0.3), 2000).T.clip(1e-13)
     mean, median, low, top = levels.summarise(chances, 0.8)
     assert mean == pytest.approx(levels.value @ chances)

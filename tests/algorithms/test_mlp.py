@@ -26,7 +26,7 @@ def test_backpropagation_matches_finite_differences(offsets):
 
 
 def test_learns_a_bend_and_a_spread():
-    random, stars = np.random.default_rng(0), Levels.of(np.zeros(0), 1, 5, 1)
+    random, stars = np.random.default_rng(0), Levels.of(list, 1, 5, 1)
     inputs = np.vstack([random.normal(size=(3, 20_000)), np.ones(20_000)]).astype(np.float32)
     noise = random.normal(size=20_000) * np.where(inputs[1] > 0, 0.9, 0.2)
     ratings = np.clip(np.round(2 + np.abs(inputs[0]) + noise), 1, 5)

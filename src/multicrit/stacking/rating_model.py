@@ -21,7 +21,7 @@ from multicrit.stacking.head import SoftmaxHead
 from multicrit.stacking.out_of_fold import OutOfFold
 
 NOISE = 1.0, 0.2  # roughly how much of a rating is left to chance, without and with the review's criteria
-_CAUTION = 1.0, 5.0  # for reviews held out at random, and forward in time, where errors come in runs
+CAUTION = 1.0, 5.0  # for reviews held out at random, and forward in time, where errors come in runs
 _MASS = 0.8
 _SURE = 1e-6  # no chance of liking is given as 0 or 1
 
@@ -51,7 +51,7 @@ class StackedRatingModel(FromDataset):
         self.extractor_, *examples = folds.fit(partial(self.new_extractor, table, folds))
 
         def train(task: int) -> SoftmaxHead | None:
-            caution, own = _CAUTION[folds.dated and not task], examples[task]
+            caution, own = CAUTION[folds.dated and not task], examples[task]
             return own and SoftmaxHead.trained(own, folds.levels, NOISE[task], caution, seed)
 
         head, self.completer_ = each_in_parallel(train, range(2))
