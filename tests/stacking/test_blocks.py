@@ -93,18 +93,17 @@ def test_residuals_by_neighbours_and_by_attributes(table, pairs, rank, most):
 
 def test_trends_are_faded_mean_residuals(table, pairs):
     trends = fitted(Trends(Factors(2, columns="overall"), dated=True), table)
-    of_user, of_item = trends.features(table, pairs)
+    found = trends.features(pairs.item)
 
-    user, item, residual = naive_residuals(table, trends.baseline)
+    _, item, residual = naive_residuals(table, trends.baseline)
     age = table.times().max() - table.times()  # a review a second
     weights = 0.5 ** (age / (len(age) / np.array([[4], [16], [64]]))) * ~np.isnan(residual)
     sums = weights * np.nan_to_num(residual)
     site = sums.sum(axis=1) / (weights.sum(axis=1) + 100)
-    for pair, (asked, target) in enumerate(zip(pairs.profiles.code[pairs.who], pairs.item, strict=True)):
-        for found, own, damping, usual in ((of_user, user == asked, 5, 0), (of_item, item == target, 10, site)):
-            count = weights[:, own].sum(axis=1)
-            expected = np.array([sums[:, own].sum(axis=1) + damping * usual, count]) / (count + damping)
-            assert found[pair] == pytest.approx(expected.ravel(), abs=1e-4)
+    for pair, target in enumerate(pairs.item):
+        count = weights[:, item == target].sum(axis=1)
+        expected = np.array([sums[:, item == target].sum(axis=1) + 10 * site, count]) / (count + 10)
+        assert found[pair] == pytest.approx(expected.ravel(), abs=1e-4)
 
 
 def test_the_sites_trend_stays_the_sum_of_the_items_under_updates(table):

@@ -124,13 +124,13 @@ class Ids:
     def series(self, codes: np.ndarray) -> pl.Series:
         """The ids of these codes, in the type that they came in."""
         if self._numbers is not None:
-            return self._numbers[codes]
+            return pl.Series(self._numbers[codes])
         return self.typed(self.labels[codes])  # a third of the time of gather(), which plans a query
 
     @cached_property
-    def _numbers(self) -> pl.Series | None:
+    def _numbers(self) -> np.ndarray | None:
         """All the ids as numbers, if they came as such and all still are."""
-        return None if (typed := self.typed(self.labels)).dtype == pl.String else typed
+        return None if (typed := self.typed(self.labels)).dtype == pl.String else typed.to_numpy()
 
     def typed(self, texts: pl.Series) -> pl.Series:
         """Texts in the type of these ids, or left as text if that type would change any of them."""

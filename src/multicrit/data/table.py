@@ -108,6 +108,13 @@ def lengthen(array: Array, length: int) -> Array:
     return np.ndarray((length, *array.shape[1:]), array.dtype, buffer)
 
 
+def rows_of(array: Array, codes: Array) -> Array:
+    """The rows of these codes, with zeros for the code -1."""
+    found = array.take(codes, axis=0)
+    found[codes < 0] = 0
+    return found
+
+
 class _Spare(np.ndarray):
     """Marks a buffer whose tail is free, as opposed to the parent of an ordinary view."""
 

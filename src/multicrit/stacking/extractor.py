@@ -12,7 +12,7 @@ from multicrit.stacking.blocks.criteria import CriteriaWeights
 from multicrit.stacking.blocks.factor_terms import ESTIMATES, factor_terms
 from multicrit.stacking.blocks.histograms import RatingHistograms
 from multicrit.stacking.blocks.residuals import Residuals
-from multicrit.stacking.blocks.trends import Trends
+from multicrit.stacking.blocks.trends import USUAL_TRUST, Trends
 from multicrit.stacking.features import Features
 
 _MOST_RESIDUALS = 192  # of a user's reviews, which bounds the cost of a pair
@@ -62,7 +62,7 @@ class FeatureExtractor(InPasses):
         ):
             blocks[name], offsets[name] = summary[:, : histograms.FEATURES], summary[:, histograms.FEATURES :]
         if self.trends.dated:
-            blocks.update(zip(("user trend", "item trend"), self.trends.features(table, pairs), strict=True))
+            blocks["item trend"] = self.trends.features(pairs.item)
         return Features(blocks, offsets)
 
     def ratings(self, features: Features) -> Array:
@@ -70,6 +70,7 @@ class FeatureExtractor(InPasses):
         return self.factors.shared.centre + self.factors.shared.unit * features.blocks["factors"][:, ESTIMATES:]
 
     def guess(self, features: Features) -> Array:
-        """The mean of the two factorisations' overall ratings."""
+        """The mean of the two factorisations' overall ratings, and most of the item's drift."""
         shared, estimate = self.trends.baseline.shared, features.blocks["overall factors"][:, ESTIMATES]
-        return (self.ratings(features)[:, 0] + shared.centre[0] + shared.unit[0] * estimate) / 2
+        drift = features.blocks["item trend"][:, : len(USUAL_TRUST)] @ USUAL_TRUST if self.trends.dated else 0
+        return (self.ratings(features)[:, 0] + shared.centre[0]) / 2 + shared.unit[0] * (estimate / 2 + drift)

@@ -21,7 +21,7 @@ from multicrit.stacking.head import SoftmaxHead
 from multicrit.stacking.out_of_fold import OutOfFold
 
 NOISE = 1.0, 0.2  # roughly how much of a rating is left to chance, without and with the review's criteria
-CAUTION = 1.0, 5.0  # for reviews held out at random, and forward in time, where errors come in runs
+CAUTION = 1.0, 15.0  # for reviews held out at random, and forward in time, where errors come in runs
 _MASS = 0.8
 _SURE = 1e-6  # no chance of liking is given as 0 or 1
 

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from multicrit.algorithms.passes import ITEMS, USERS, Run, each_row
+from multicrit.algorithms.staleness import items_due
 from multicrit.compute import Array, kernel
-from multicrit.data.table import Profiles, Rows, Table
-from multicrit.parts import Stored
-from multicrit.stacking.blocks.summaries import RowSummaries
+from multicrit.data.table import Change, Pairs, Rows, Table, rows_of
+from multicrit.parts import InPasses, Stored
 
 FEATURES = 13  # of a summary; the rest are logit offsets
 _DAMPING = 3.0
@@ -18,15 +18,17 @@ _MEASURES = 3
 
 
 @dataclass(eq=False)
-class RatingHistograms(RowSummaries):
+class RatingHistograms(InPasses):
     """Two histograms over the `levels` (from 0 to 1): of a row's overall ratings, and of its criteria.
 
     A summary has their sizes, means, spreads and shares at each end, and three measures of the criteria, all against
-    the site's. Then come the logs of how often each level is used against the usual.
+    the site's. Then come the logs of how often each level is used against the usual. That of no reviews is zeros.
     """
 
     levels: tuple[float, ...]
 
+    per_user = ("user_",)
+    per_item = ("item_", "item_changes_")
     stored = Stored("rating-histograms", 1, usual="usual_", user="user_", item="item_", item_changes="item_changes_")
 
     def learn(self, run: Run, table: Table, seed: int) -> None:
@@ -38,8 +40,19 @@ class RatingHistograms(RowSummaries):
         self.item_, self.item_changes_ = _described(tallies, levels, self.usual_), np.zeros(table.n_items, np.int32)
         self.user_ = each_row(run, USERS, partial(_summaries, table.low, table.span, levels, self.usual_))
 
-    def summarise(self, table: Table, side: int, profiles: Profiles) -> Array:
-        return _summaries(table.low, table.span, np.array(self.levels), self.usual_, profiles.rows)
+    def _summarise(self, table: Table, rows: Rows) -> Array:
+        return _summaries(table.low, table.span, np.array(self.levels), self.usual_, rows)
+
+    def update(self, table: Table, change: Change) -> None:
+        self.user_[change.users] = self._summarise(table, table.by_user.pick(change.users))
+        if len(due := items_due(self.item_changes_, table, change)):
+            self.item_[due] = self._summarise(table, table.by_item.pick(due))
+
+    def of_pairs(self, table: Table, pairs: Pairs) -> tuple[Array, Array]:
+        """The summaries of each pair's user and of its item."""
+        code, rows, stored = pairs.profiles
+        users = rows_of(self.user_, code) if stored else self._summarise(table, rows)
+        return users.take(pairs.who, axis=0), rows_of(self.item_, pairs.item)
 
 
 def _summaries(low: Array, span: Array, levels: Array, usual: Array, rows: Rows) -> Array:
