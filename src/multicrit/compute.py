@@ -4,11 +4,13 @@ Kernels are serial and release the GIL; `in_parallel` spreads ranges of work ove
 compiles several times more slowly, and its default thread pool aborts when two threads call it at once.
 """
 
+import hashlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
@@ -22,6 +24,7 @@ Array = NDArray[Any]
 Floats = NDArray[np.float64]
 
 _worker = threading.local()
+_SOURCE_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py"))))).hexdigest()
 
 
 @overload
@@ -29,14 +32,22 @@ def kernel[F: Callable[..., Any]](function: F, /) -> F: ...
 @overload
 def kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]: ...
 def kernel(function: Any = None, /, **options: Any) -> Any:
-    """Compile with Numba on first use, cached on disk. Options, such as `fastmath`, go to `numba.njit`."""
+    """Compile with Numba on first use, cached on disk. Options, such as `fastmath`, go to `numba.njit`.
+
+    Numba renews a cached kernel only when its own file changes, although it compiles in callees and constants from
+    other files. So the cache is keyed on the source of the whole package.
+    """
     if function is None:
         return partial(kernel, **options)
     compiler: Any = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     try:
-        return compiler(cache=True)(function)
+        compiled = compiler(cache=True)(function)
     except RuntimeError:  # neither the install folder nor the user's cache folder can be written
         return compiler()(function)
+    # Unlike the file's stamp, the version is compared before Numba unpickles types that may no longer exist.
+    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        compiled._cache._cache_file._version += _SOURCE_DIGEST
+    return compiled
 
 
 def thread_count() -> int:
