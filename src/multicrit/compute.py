@@ -16,6 +16,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 lazy import numba
+lazy from numba.extending import register_jitable
 lazy from threadpoolctl import OpenBLASController, threadpool_limits
 
 from multicrit.progress import track
@@ -48,6 +49,11 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         compiled._cache._cache_file._version += _SOURCE_DIGEST
     return compiled
+
+
+def inner_kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
+    """For a function that only kernels call. It gets no entry from Python, which makes it quicker to compile."""
+    return register_jitable(error_model="numpy", **options)
 
 
 def thread_count() -> int:

@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from multicrit.compute import Array, kernel
+from multicrit.compute import Array, inner_kernel
 
 # In a kernel, int() keeps a narrow type and a literal compiles its callee once more; this does neither.
 as_int = cast(type[int], np.int64)
@@ -30,7 +30,7 @@ def accumulator(name: str, size: int) -> Accumulator:
     return kept
 
 
-@kernel
+@inner_kernel()
 def add(sums: Accumulator, count: int, codes: Array, first: int, last: int, amount: np.float32) -> int:
     """Add a positive amount to the total of each of `codes[first:last]`. Takes and returns how many are listed."""
     totals, listed, end = sums.totals, sums.codes, np.uint64(count)
@@ -42,7 +42,7 @@ def add(sums: Accumulator, count: int, codes: Array, first: int, last: int, amou
     return as_int(end)
 
 
-@kernel
+@inner_kernel()
 def keep_largest(codes: Array, keys: Array, count: int, most: int) -> int:
     """Move the `most` largest positive keys, with their codes, to the front; of equals, the first. Returns how many.
 

@@ -18,7 +18,7 @@ import numpy as np
 from multicrit.algorithms import lanes
 from multicrit.algorithms.prefetching import fetch_ahead
 from multicrit.algorithms.symmetric import add_outer, invert, padded
-from multicrit.compute import Array, kernel
+from multicrit.compute import Array, inner_kernel, kernel
 from multicrit.data.table import Rows
 
 VARIANCE, WEIGHT = -2, -1
@@ -102,7 +102,7 @@ def _solve_rows(
                 totals.blur[at, second] += own[WEIGHT] * work.unseen[at, second] * work.gram[at, second]
 
 
-@kernel(fastmath={"contract", "reassoc", "arcp"}, _nrt=False)
+@inner_kernel(fastmath={"contract", "reassoc", "arcp"}, _nrt=False)
 def _sum_reviews(rows: Rows, row: int, own: Array, other: Array, model: Likelihood, work: _Work) -> float:
     """Fill `work` from one row's reviews, and return by how much their surprises exceed 1 each."""
     columns, rank = model.loadings.shape
@@ -150,7 +150,7 @@ def _sum_reviews(rows: Rows, row: int, own: Array, other: Array, model: Likeliho
     return misfit + 2 * work.gram[size, size] * own[VARIANCE] * gauge_total**2
 
 
-@kernel(fastmath=True, _nrt=False)
+@inner_kernel(fastmath=True, _nrt=False)
 def _fill_blanks(
     review: Array, blanks: Array, count: int, information: Array, weight: float, unseen: Array, scratch: Array
 ) -> None:
@@ -177,7 +177,7 @@ def _fill_blanks(
         review[blanks[blank]] = -pull / scratch[blank, blanks[blank]]
 
 
-@kernel(fastmath=True, _nrt=False)
+@inner_kernel(fastmath=True, _nrt=False)
 def _newton_system(
     own: Array,
     count: int,
@@ -213,7 +213,7 @@ def _newton_system(
         precision[at, at] += weight * give
 
 
-@kernel(fastmath=True, _nrt=False)
+@inner_kernel(fastmath=True, _nrt=False)
 def _adopt(own: Array, covariance: Array, gradient: Array, prior_precision: Array, model: Likelihood) -> float:
     """Take the Newton step, and return how many of the row's numbers rest on its reviews rather than on the prior."""
     columns, rank = model.loadings.shape

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from multicrit.compute import Array, kernel
+from multicrit.compute import Array, inner_kernel, kernel
 
 
 def top_k(score: Array, tie: Array, k: int) -> Array:
@@ -43,18 +43,18 @@ def _select(group: Array, score: Array, tie: Array, k: int) -> tuple[Array, Arra
     return chosen[:first].copy(), rank[:first].copy()
 
 
-@kernel
+@inner_kernel()
 def _before(one: int, other: int, score: Array, tie: Array) -> bool:
     return bool(score[one] > score[other] or (score[one] == score[other] and tie[one] < tie[other]))
 
 
-@kernel
+@inner_kernel()
 def _heapify(heap: Array, size: int, score: Array, tie: Array) -> None:
     for node in range(size // 2 - 1, -1, -1):
         _sink(heap, node, size, score, tie)
 
 
-@kernel
+@inner_kernel()
 def _sink(heap: Array, node: int, size: int, score: Array, tie: Array) -> None:
     while 2 * node + 1 < size:
         child = 2 * node + 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from multicrit.compute import Array, in_parallel, kernel
+from multicrit.compute import Array, in_parallel, inner_kernel, kernel
 from multicrit.data.clock import ReviewClock
 from multicrit.data.item_features import ItemFeatures
 from multicrit.data.repeats import last_of_each_pair
@@ -380,7 +380,7 @@ class _Side:
         return before, time_before
 
 
-@kernel
+@inner_kernel()
 def _move(rows: Rows, source: int, target: int, length: int) -> None:
     for step in range(length):
         offset = length - 1 - step if target > source else step

@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
 from multicrit.algorithms.accumulator import Accumulator, accumulator, add, as_int, keep_largest
 from multicrit.algorithms.passes import Run
-from multicrit.compute import Array, kernel
+from multicrit.compute import Array, inner_kernel, kernel
 from multicrit.data.table import Change, Rows, Table
 from multicrit.parts import Stored
 from multicrit.ranking.signals.base import Block, Candidates, Signal
@@ -19,7 +18,7 @@ LONGEST_ROW = 2000  # a user with more reviews is nobody's neighbour
 _FEW_RATERS = 32
 
 
-@register_jitable
+@inner_kernel()
 def rater_weight(reviews: Any) -> Any:
     """Sharing an item with someone who reviews everything says little; someone with one review has nothing to add."""
     root = np.sqrt(reviews + 5.0)
