@@ -136,6 +136,7 @@ def speed(name):
         [
             {name: key, "auto": ours[key], "implicit ALS": peer, "ratio": ours[key] / peer}
             for key, peer in theirs.items()
+            if key != "mb"
         ]
     )
     plain = {"one": ours["one user, ms"], "all": ours["all users, s"]}

@@ -16,6 +16,7 @@ BENCHMARKS = (
     "updates",
     "service",
     "startup",
+    "calls",
     "scale",
 )
 

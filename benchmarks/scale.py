@@ -19,7 +19,11 @@ SIZES = {
     "1M": (1_000_000, 100_000, 10_000),
     "10M": (10_000_000, 1_000_000, 100_000),
     "skewed": (1_000_000, 100_000, 30_000),
+    "site": (1_000_000, 800_000, 10_000),
+    "10M-attributes": (10_000_000, 1_000_000, 100_000),
 }
+# These also have attributes and times, and are for `auto` alone. On the site, as on hotels, most users have one review.
+SHAPES = {"site": {"one_review": 0.9, "blanks": 0.4}, "10M-attributes": {"blanks": 0.05}}
 MODELS = ("auto", "rough", "hosvd-anfis")
 PAIRS = 10_000
 LIST_SECONDS = 20
@@ -32,7 +36,11 @@ def write_data(size, folder):
 
     import multicrit as mc
 
-    frame = mc.synthetic_ratings(*SIZES[size], blanks=0.05, seed=11).to_polars()
+    shape = SHAPES[size] | {"attributes": True, "times": True} if size in SHAPES else {"blanks": 0.05}
+    ratings = mc.synthetic_ratings(*SIZES[size], **shape, seed=11)
+    frame = ratings.to_polars()
+    if ratings.catalogue:
+        ratings.catalogue.frame.write_csv(Path(folder, "items.csv"))
     if size == "skewed":
         crowd = frame[:60_000].with_columns(user=pl.int_range(60_000), item=pl.lit(ITEM, pl.Int64))
         glutton = frame[-20_000:].with_columns(user=pl.lit(USER, pl.Int64), item=pl.int_range(20_000))
@@ -57,9 +65,9 @@ def through_python(name, folder, users):
     held, one = pl.read_csv("held.csv"), pl.read_csv("one.csv").to_dicts()
     warm = mc.make_model(name).fit(held).update(one)
     warm.complete(held), warm.recommend(USER), warm.explain(USER, ITEM)
-    seconds = {}
+    seconds, items = {}, "items.csv" if os.path.exists("items.csv") else None
     seconds["read"], ratings = timed(lambda: mc.read_ratings("reviews.csv"))
-    seconds["fit"], model = timed(lambda: mc.make_model(name).fit(ratings))
+    seconds["fit"], model = timed(lambda: mc.make_model(name).fit(ratings, items=items))
     fit_memory = peak_megabytes()
     typical = held["user"].head(21).to_list()
     seconds["predict"], _ = timed(lambda: model.predict(held))
@@ -79,7 +87,7 @@ def through_python(name, folder, users):
     seconds["update busiest"], _ = timed(lambda: model.update(one))
     model = None
     seconds["load"] = timed(lambda: mc.load("model.mcr"))[0]
-    seconds["evaluate"], _ = timed(lambda: mc.evaluate(ratings, [name], test=held, list_users=LIST_USERS))
+    seconds["evaluate"], _ = timed(lambda: mc.evaluate(ratings, [name], items=items, test=held, list_users=LIST_USERS))
     return seconds | {"MB after fit": fit_memory, "file MB": os.path.getsize("model.mcr") / 2**20}
 
 
@@ -113,7 +121,8 @@ def through_command_line(name, folder, users):
 
     commands = {
         "read": "inspect reviews.csv",
-        "fit": f"fit reviews.csv -o model.mcr --model {name}",
+        "fit": f"fit reviews.csv -o model.mcr --model {name}"
+        + " --items items.csv" * Path(folder, "items.csv").exists(),
         "predict": "predict model.mcr held.csv",
         "complete": "complete model.mcr held.csv",
         "recommend busiest": f"recommend model.mcr --user {USER}",
@@ -136,6 +145,8 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder:
             users = isolated(write_data, size, folder)["users"]
             for (interface, name), by_size in results.items():
+                if size in SHAPES and name != "auto":
+                    continue
                 arguments = name, folder, users
                 in_python = interface == "python"
                 by_size[size] = isolated(through_python, *arguments) if in_python else through_command_line(*arguments)
