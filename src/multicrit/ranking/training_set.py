@@ -18,7 +18,7 @@ _ENOUGH_PICKS, _MOST_DRAWS = 20_000, 3  # in small data that is done again
 _WINDOW, _LONGEST_WINDOW = 0.1, 100_000  # of the reviews, where there are
 _MOST_WINDOWS, _ENOUGH_USERS, _MANY_REVIEWS = 4, 6000, 200_000
 _NEWCOMER_GROUPS = 32  # newcomers all have the same signals, so they are pooled
-_SIZE = 20
+_SIZE, _DATED_SIZE, _DATED_PLACES = 20, 80, 60_000  # lists search further in dated data; so do these, if few
 _TAIL = 10
 _TAIL_WEIGHT = 0.1  # lists are judged at the top; the rest of the catalogue only has to be roughly right
 _USERS_A_BLOCK = 500
@@ -71,11 +71,13 @@ def training_sets(rest: Table, extractor: SignalExtractor, held: HeldOut, seed: 
     chosen = np.flatnonzero((groups < 0) | (random.permutation(len(groups)) < _MOST_USERS))
     tails = random.choice(rest.n_items, (len(chosen), _TAIL), p=share) if len(chosen) else chosen
 
+    size = min(max(_DATED_PLACES // max(len(chosen), 1), _SIZE), _DATED_SIZE) if extractor.dated else _SIZE
+
     def of_block(first: int, last: int) -> TrainingSet:
         own = np.isin(who, chosen[first:last])
         picks = np.searchsorted(chosen[first:last], who[own]), item[own], weight[own]
         users = groups[chosen[first:last]].clip(-1).astype(np.int32)
-        return _offers(rest, extractor, users, picks, tails[first:last], share, allowed)
+        return _offers(rest, extractor, users, picks, tails[first:last], share, Search(size, allowed, False))
 
     return in_parallel(of_block, len(chosen), _USERS_A_BLOCK)
 
@@ -87,12 +89,12 @@ def _offers(
     picks: tuple[Array, Array, Array],
     tail: Array,
     share: Array,
-    allowed: Array,
+    search: Search,
 ) -> TrainingSet:
     """On offer were each user's candidates, and all other items, for which `tail` stands: a sample drawn by `share`."""
     (picker, picked, weight), rows = picks, np.arange(len(users))
     histories = extractor.histories(rest, rest.profiles(users))
-    bounds, retrieved = extractor.retrieve(rest, histories, Search(_SIZE, allowed, False))
+    bounds, retrieved = extractor.retrieve(rest, histories, search)
     reviews = np.diff(histories.bounds)
     owners = rows.repeat(np.diff(bounds)), rows.repeat(_TAIL), picker, rows.repeat(reviews)
     keys = np.concatenate(owners) * rest.n_items + np.concatenate([retrieved, tail.ravel(), picked, histories.item])

@@ -22,6 +22,7 @@ AVERSIONS = np.arange(4.0, 19)
 _LOSS_RATIO = 2.0  # a disliked pick loses as much as so many liked ones gain (Tversky and Kahneman, 1992)
 _FEWEST_PLACES = 10  # so that a shorter list is the head of the usual one
 _PLAIN, _STEERED, _BY_RATING, _BOUNDED = 2, 4, 10, 15  # pairs predicted for each place
+_MORE_IF_DATED = 60  # what is rising, or follows the latest reviews, is further down the retrievers' lists
 _STEERING = 5.0  # doubling one of four weights then doubles the score for each standard deviation, about
 _LEAST_SPREAD = 0.01  # of the scale
 _SURVEYED_USERS, _SURVEYED_ITEMS = 300, 40
@@ -139,7 +140,8 @@ class UtilityRanker(FromDataset, Ranker):
     def _shortlist(self, table: Table, profiles: Profiles, search: Search, tilt: Array | None) -> tuple[Pairs, Array]:
         """The candidates that would score best if their guessed ratings were right, and the logs of their rates."""
         histories = self.picks.extractor_.histories(table, profiles)
-        bounds, item = self.picks.extractor_.retrieve(table, histories, search)
+        wider = Search(search.size + _MORE_IF_DATED * self.picks.extractor_.dated, *search[1:])
+        bounds, item = self.picks.extractor_.retrieve(table, histories, wider)
         log_rate = promise = self.picks.log_rates(table, histories, bounds, item)
         if tilt is not None:
             promise = log_rate + self._shift(self.criteria_.take(item, axis=0), tilt).astype(np.float32)

@@ -4,6 +4,7 @@ Undated reviews are held out at random. Dated ones are held out forward in time,
 and Langford, 1999), so that the heads meet new users and new items as they really come.
 """
 
+import math
 from collections.abc import Callable
 from itertools import chain
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from multicrit.stacking.features import Features
 
 _FOLD_SHARE = 0.2
 _WANTED, _MOST = 30_000, 100_000  # examples: folds are added until there are the first, and each has at most the second
-_FEWEST_STEPS, _MOST_STEPS, _STEP_SHARE = 3, 5, 0.1  # forward in time
+_MOST_STEPS, _STEP_SHARE = 5, 0.1  # forward in time
 _FEWEST_DATED = 1000
 _MOST_OF_A_USER = 32  # in one step, since a newcomer's errors are all one error
 _MOST_TO_COMPLETE = 30_000
@@ -62,8 +63,8 @@ class OutOfFold:
 
         self.levels = Levels.of(sample, table.low[0], table.high[0], step)
         if self.dated:
-            share = min(_STEP_SHARE, _MOST / _FEWEST_STEPS / table.clock().now)
-            steps = min(max(round(_WANTED / (share * rated)), _FEWEST_STEPS), _MOST_STEPS)
+            share = min(_STEP_SHARE, _MOST / table.clock().now)
+            steps = min(math.ceil(_WANTED / (share * rated)), _MOST_STEPS)
             self.series = [[by_time(table.clock(), seed, share, window) for window in reversed(range(steps))]]
         else:
             folds = min(max(round(_WANTED / (share * rated)), 1), data.most_folds)

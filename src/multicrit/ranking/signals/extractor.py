@@ -21,7 +21,6 @@ from multicrit.ranking.signals.user_knn import UserKnn
 
 _POPULAR = 2  # times the search's size
 _FOR_NEWCOMERS = 2  # times as many again
-_FOR_DATED = 4  # what is rising, or follows the latest reviews, is further down the retrievers' lists
 
 
 @dataclass(eq=False)
@@ -76,8 +75,6 @@ class SignalExtractor(InPasses):
 
     def retrieve(self, table: Table, histories: Histories, search: Search) -> tuple[Array, Array]:
         """Bounds and items, as in `Candidates`: what any block retrieves, and some more that are popular."""
-        if self.dated:
-            search = Search(_FOR_DATED * search.size, *search[1:])
         lists = [found for block in self.blocks() if (found := block.retrieve(table, histories, search)) is not None]
         retrieved = np.concatenate(lists or [np.zeros((len(histories.user), 0), np.int32)], axis=1)
         longest = int((histories.bounds[1:] - histories.bounds[:-1]).max(initial=0))
