@@ -2,12 +2,13 @@
 
 import math
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from multicrit.algorithms.holdout import Dataset, HeldOut, Holdout, by_time, uniform
-from multicrit.compute import Array, in_parallel
+from multicrit.compute import Array, each_in_parallel
 from multicrit.data.table import Table
 from multicrit.ranking.signals.base import Search
 from multicrit.ranking.signals.extractor import SignalExtractor
@@ -71,15 +72,19 @@ def training_sets(rest: Table, extractor: SignalExtractor, held: HeldOut, seed: 
     chosen = np.flatnonzero((groups < 0) | (random.permutation(len(groups)) < _MOST_USERS))
     tails = random.choice(rest.n_items, (len(chosen), _TAIL), p=share) if len(chosen) else chosen
 
-    size = min(max(_DATED_PLACES // max(len(chosen), 1), _SIZE), _DATED_SIZE) if extractor.dated else _SIZE
+    newcomers = int(np.count_nonzero(groups < 0))  # they come first, and get a block of their own
 
-    def of_block(first: int, last: int) -> TrainingSet:
+    def of_block(block: tuple[int, int]) -> TrainingSet:
+        first, last = block
+        alike = newcomers if first < newcomers else len(chosen) - newcomers
+        size = min(max(_DATED_PLACES // alike, _SIZE), _DATED_SIZE) if extractor.dated else _SIZE
         own = np.isin(who, chosen[first:last])
         picks = np.searchsorted(chosen[first:last], who[own]), item[own], weight[own]
         users = groups[chosen[first:last]].clip(-1).astype(np.int32)
         return _offers(rest, extractor, users, picks, tails[first:last], share, Search(size, allowed, False))
 
-    return in_parallel(of_block, len(chosen), _USERS_A_BLOCK)
+    cuts = sorted({0, *range(newcomers, len(chosen), _USERS_A_BLOCK), len(chosen)})
+    return list(each_in_parallel(of_block, list(pairwise(cuts))))
 
 
 def _offers(
