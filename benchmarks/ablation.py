@@ -1,4 +1,4 @@
-"""What each of `auto`'s blocks earns, on rows cut from the training rows: `python benchmarks/ablation.py [ratings|lists]`.
+"""What each of `auto`'s blocks earns on rows cut from training: `python benchmarks/ablation.py [ratings|lists]`.
 
 A figure is how much worse the model gets without the block, in percent, as the mean over the cuts.
 """

@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 
@@ -16,7 +17,7 @@ def positive_definite(random, size):
 def test_invert_reads_the_lower_triangle(size):
     matrix, work = positive_definite(np.random.default_rng(size), size), np.zeros((padded(size),) * 2)
     work[:size, :size] = np.tril(matrix)
-    invert(work, size, np.zeros(padded(size)))
+    numba.njit(lambda *given: invert(*given))(work, size, np.zeros(padded(size)))
     assert work[:size, :size] == pytest.approx(np.linalg.inv(matrix))
 
 

@@ -108,8 +108,6 @@ def test_the_current_format_is_frozen_for_every_model(request):
     folder = HERE / f"format-{FORMAT_VERSION}"
     if request.config.getoption("--freeze"):
         freeze(folder)
-    if not folder.exists():
-        pytest.skip("this format has not been released yet")
     assert {path.stem for path in folder.glob("*.mcr")} >= MODELS.keys()
 
 
@@ -120,6 +118,8 @@ def freeze(folder):
     models = {name: mc.make_model(name) for name in (*MODELS, "factors+rough")} | {"custom": custom_model()}
     for model in models.values():
         model.fit(reviews, lower_is_better=["noise"])
+    items = pl.DataFrame({"item": range(12), "city": ["Paris", "Rome"] * 6, "price": np.arange(12) * 10.0 + 50})
+    models["auto-items"] = mc.Auto().fit(reviews, items=items, lower_is_better=["noise"])
     models |= {path.stem: mc.load(path) for path in HERE.glob("format-1/spark*.mcr")}
     for name, model in models.items():
         if not (path := folder / f"{name}.mcr").exists():

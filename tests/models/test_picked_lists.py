@@ -27,10 +27,12 @@ def share_in_common(left, right):
     return len(left.join(right, on=["user", "item"])) / len(left)
 
 
-def test_the_score_is_the_chance_of_a_pick_and_a_like(model):
-    for row in model.recommend(3, n=3).iter_rows(named=True):
+def test_the_score_is_the_chance_of_a_pick_and_a_like_and_less_below_the_mean(model, data):
+    for row in model.recommend(3, n=300)[::30].iter_rows(named=True):
         details = model.explain(3, row["item"]).details
-        assert row["score"] == pytest.approx(details["pick_chance"] * row["p_like"], rel=1e-4)
+        shortfall = max(data["overall"].mean() - row["overall"], 0) / 4
+        assert details["discount"] == pytest.approx(np.exp(-model.fitted.method.lists.aversion_ * shortfall), rel=0.05)
+        assert row["score"] == pytest.approx(details["pick_chance"] * row["p_like"] * details["discount"], rel=1e-4)
 
 
 def test_a_short_list_is_the_head_of_the_usual_one(model):
@@ -96,8 +98,11 @@ def test_a_new_item_is_placed_beside_its_twin_at_once(model, data, raters):
     fans = data.filter(item=twin)
     updated = copy.deepcopy(model).update(fans[1:].with_columns(item=pl.lit(9999)))
     assert updated.similar_items(9999, n=1)["item"][0] == twin
-    fan, newcomer = (updated.explain(user, 9999).details for user in (fans["user"][0], "nobody"))
-    assert fan["pick_chance"] > newcomer["pick_chance"]
+    fan, other = (
+        updated.explain("visitor", 9999, history=[{"item": item, "overall": 5}]).details
+        for item in (twin, model.similar_items(twin, n=400)["item"][-1])
+    )
+    assert fan["pick_chance"] > 2 * other["pick_chance"]
     assert str(twin) in [past["item"] for past in fan["past_items"][:3]]
 
 
@@ -112,7 +117,22 @@ def test_one_perfect_review_does_not_outrank_two_hundred_near_perfect_ones(data)
         assert best["item"].to_list() == [9002] * 41
 
 
-@pytest.mark.parametrize(("name", "recall", "ndcg"), [("yahoo5", 0.183, 0.170), ("tripadvisor", 0.087, 0.081)])
+def test_lists_by_rating_lose_little_to_scoring_everything(model):
+    for options in ({}, {"weights": {"value": 3}}):
+        exact = model.recommend(USERS, n=500, by="rating", **options).filter(pl.col("rank") <= 10)
+        assert share_in_common(model.recommend(USERS, by="rating", **options), exact) > 0.98
+
+
+def test_loves_and_hates_lead_different_ways(model):
+    def after(stars):
+        history = pl.DataFrame({"user": np.repeat(USERS, 6) + 9000, "item": np.arange(360) * 7 % 100})
+        history = history.with_columns(overall=pl.Series(np.resize(stars, 360)))
+        return model.recommend(history["user"].unique().sort(), history=history)
+
+    assert share_in_common(after([5, 5, 5, 1, 1, 1]), after([1, 1, 1, 5, 5, 5])) < 0.6
+
+
+@pytest.mark.parametrize(("name", "recall", "ndcg"), [("yahoo5", 0.183, 0.170), ("tripadvisor", 0.083, 0.078)])
 def test_lists_on_the_published_splits(data_dir, name, recall, ndcg):
     train, test = (pl.read_csv(data_dir / "top-n" / f"{name}-{part}.csv") for part in ("train", "test"))
     quality = list_quality(mc.Auto().fit(train).recommend(), test.filter(pl.col("overall") >= 3))

@@ -49,7 +49,7 @@ def test_lists_for_everyone_keep_integer_ids_and_the_sources_names(spark, on_spa
 
 def test_a_fit_takes_a_catalogue_and_each_user_has_their_own_where(spark, on_spark, sample):
     hotels = pl.concat([mc.sample_items().frame, pl.DataFrame({"item": ["new"], "city": ["Oslo"]})], how="diagonal")
-    model = on_spark.fit(to_spark(spark, sample), items=to_spark(spark, hotels))
+    model = on_spark.fit(to_spark(spark, sample), quick_model(), items=to_spark(spark, hotels))
     users = pl.DataFrame({"user": ["ann", "bo", "cy"], "city": ["Paris", None, "Oslo"], "price_max": [200, 150, None]})
     options = {"cap": {"chain": 1}, "include_seen": True}
     expected = model.recommend(users, 4, **options)
@@ -60,12 +60,47 @@ def test_a_fit_takes_a_catalogue_and_each_user_has_their_own_where(spark, on_spa
 
 
 def test_the_fit_is_as_accurate_as_the_local_one(spark, on_spark, clean_split):
-    train, test = clean_split("tripadvisor")
+    (train, test), name = clean_split("tripadvisor"), "factors+regression"
     local, distributed = (
         ((model.predict(test.select(PAIR))["overall"] - test["overall"]) ** 2).mean() ** 0.5
-        for model in (mc.make_model("factors+regression").fit(train), on_spark.fit(to_spark(spark, train)))
+        for model in (mc.make_model(name).fit(train), on_spark.fit(to_spark(spark, train), name))
     )
     assert distributed == pytest.approx(local, rel=0.005)
+
+
+def test_auto_is_fitted_with_times_and_attributes_and_serves_like_any_other(spark, on_spark, tmp_path, monkeypatch):
+    from multicrit.spark.dataset import ClusterDataset
+
+    ratings = mc.synthetic_ratings(40_000, 2000, 300, attributes=True, times=True, seed=2)
+    frame, items = ratings.to_polars().sort("time"), ratings.catalogue.frame
+    train, test, collected = frame[:36_000], frame[36_000:], set()
+
+    def held_out(data, holdout, collect=ClusterDataset.held_out):
+        held = collect(data, holdout)
+        collected.update(zip(held.user, held.item, strict=True))
+        return held
+
+    monkeypatch.setattr(ClusterDataset, "held_out", held_out)
+    means = train.group_by("item").agg(x=pl.mean("overall"))
+    on_spark.fit(to_spark(spark, train), items=items.join(means, on="item", how="left")).save(tmp_path / "model.mcr")
+    assert len(collected) < 0.6 * len(train)
+    model, local = mc.load(tmp_path / "model.mcr"), mc.Auto().fit(train, items=items)
+    assert [one.name for one in model.fitted.catalogue.attributes if not one.learnt] == ["x"]
+
+    ours, theirs = (one.predict(test.select(PAIR)) for one in (model, local))
+    errors = [((one["overall"] - test["overall"]) ** 2).mean() ** 0.5 for one in (ours, theirs)]
+    assert errors[0] < 1.01 * errors[1]
+    assert test["overall"].is_between(ours["low"], ours["high"]).mean() > 0.78
+    lists = [one.recommend(test["user"].unique().sort()) for one in (model, local)]
+    found = [len(one.join(test.filter(pl.col("overall") >= 4), on=PAIR)) for one in lists]
+    assert found[0] > 0.9 * found[1]
+    assert lists[0].join(train, on=PAIR).is_empty()
+
+    user, item = lists[0].select(PAIR).row(0)
+    assert model.explain(user, item).average == pytest.approx(train["overall"].mean())
+    assert set(model.similar_items(item)["item"]) & set(local.similar_items(item)["item"])
+    model.update(items=[{"item": 999, "city": "Paris"}]).forget(user)
+    assert model.recommend(user, only=[999], history=[{"item": item, "overall": 5}])["item"].to_list() == [999]
 
 
 def quick_model():
@@ -147,8 +182,8 @@ def test_a_rating_that_only_the_last_row_has_is_on_the_scale(spark, on_spark):
 
 def test_mistakes_are_plain_errors(spark, on_spark, sample):
     rows = to_spark(spark, sample)
-    with pytest.raises(mc.MulticritError, match="auto cannot be fitted on a cluster"):
-        on_spark.fit(rows, "auto")
+    with pytest.raises(mc.MulticritError, match="rough cannot be fitted on a cluster"):
+        on_spark.fit(rows, "rough")
     with pytest.raises(mc.MulticritError, match="takes a Spark DataFrame"):
         on_spark.fit(sample)
     with pytest.raises(mc.MulticritError, match="no ratings"):
@@ -163,6 +198,7 @@ def test_the_example_in_the_docs_runs(spark, sample, tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs" / "spark.md").read_text()
     (example,) = re.findall(r"^```python spark\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     sample.write_parquet(tmp_path / "reviews.parquet")
+    mc.sample_items().frame.write_parquet(tmp_path / "hotels.parquet")
     monkeypatch.chdir(tmp_path)
     exec(example.replace("/data/", f"{tmp_path}/"), {})
     assert len(pl.read_parquet(tmp_path / "lists" / "*.parquet")) == 10 * sample["user"].n_unique()

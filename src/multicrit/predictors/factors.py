@@ -71,7 +71,8 @@ class Factors(InPasses, Predictor):
         return state | {"effects": effects._asdict(), "item_effect": np.zeros(len(state["item"]), np.float32)}
 
     def learn(self, run: Run, table: Table, seed: int) -> None:
-        embedded = embed(run, table.item_count, max(_AXES, self.rank), seed)
+        axes = max(self.rank, 1 if self.priors == "plain" else _AXES)  # the items' factors start from the first ones
+        embedded = embed(run, table.item_count, axes, seed)
         columns = len(table.scales) if self.columns == "all" else 1
         posterior, counts = factorisation.start(run, table, columns, self.rank, embedded.embeddings[ITEMS])
         self.rated_ = counts > 0

@@ -6,6 +6,7 @@ import numpy as np
 
 from multicrit.algorithms.accumulator import accumulator, keep_largest
 from multicrit.algorithms.holdout import Dataset
+from multicrit.algorithms.staleness import items_due
 from multicrit.algorithms.top_k import top_k, top_k_by_group
 from multicrit.compute import Array, in_parallel, kernel
 from multicrit.data.table import Change, Pairs, Profiles, Table
@@ -20,12 +21,13 @@ from multicrit.stacking.rating_model import StackedRatingModel
 
 AVERSIONS = np.arange(4.0, 19)
 _LOSS_RATIO = 2.0  # a disliked pick loses as much as so many liked ones gain (Tversky and Kahneman, 1992)
+_NEUTRAL_WORTH = 0.5  # of a pick that is neither
 _FEWEST_PLACES = 10  # so that a shorter list is the head of the usual one
 _PLAIN, _STEERED, _BY_RATING, _BOUNDED = 2, 4, 10, 15  # pairs predicted for each place
 _MORE_IF_DATED = 60  # what is rising, or follows the latest reviews, is further down the retrievers' lists
 _STEERING = 5.0  # doubling one of four weights then doubles the score for each standard deviation, about
 _LEAST_SPREAD = 0.01  # of the scale
-_SURVEYED_USERS, _SURVEYED_ITEMS = 300, 40
+_SURVEYED_USERS, _SURVEYED_ITEMS = 600, 40
 _GRID = np.linspace(0, 1, 257)  # of the scale, at which the worth of a guessed rating is tabulated
 _PAST_ITEMS = 10
 
@@ -35,8 +37,8 @@ class UtilityRanker(FromDataset, Ranker):
     """score = P(pick) × p_like × exp(−aversion × shortfall), and the caller's weights multiply that by exp(shift).
 
     The first two would find the most picks that are liked. The third is loss aversion: the shortfall is how far the
-    expected rating is below the site's mean, as a share of the scale. The fit takes the aversion whose lists have, by
-    the model's own chances, the most liked picks less twice the disliked.
+    expected rating is below the site's mean, as a share of the scale. The fit takes the aversion whose lists are
+    worth most by the model's own chances, where a liked pick counts 1, a disliked one −2 and any other ½.
 
     The shift grows with the criteria that were raised above the lowest weight. It falls with none, so no item gains by
     being worse on the others. A shortlist is chosen by guessed ratings: dot products with the items' `vectors_`.
@@ -52,10 +54,11 @@ class UtilityRanker(FromDataset, Ranker):
         worth="worth_",
         vectors="vectors_",
         criteria="criteria_",
+        changes="changes_",
         usual_criteria="usual_criteria_",
         criteria_spread="criteria_spread_",
     )
-    per_item = ("vectors_", "criteria_")
+    per_item = ("vectors_", "criteria_", "changes_")
 
     def pair_with(self, ratings: StackedRatingModel) -> None:
         """Name the source of predicted ratings, which must be fitted and updated before this."""
@@ -66,12 +69,14 @@ class UtilityRanker(FromDataset, Ranker):
         table = data.with_picks()
         self.vectors_ = self._ratings.item_vectors(np.arange(table.n_items))
         self.criteria_ = np.zeros((table.n_items, table.n_criteria), np.float32)
+        self.changes_ = np.zeros(table.n_items, np.int32)
         self._estimate_items(table, np.arange(table.n_items))
         self._survey(table)
 
     def update(self, table: Table, change: Change) -> None:
         self.picks.update(table, change)
-        self._estimate_items(table, change.items)
+        described_anew = np.setdiff1d(change.items, change.item)
+        self._estimate_items(table, np.append(described_anew, items_due(self.changes_, table, change)))
 
     def _estimate_items(self, table: Table, items: Array) -> None:
         """What an unknown user makes of them. An item's vector is shifted so that it gives that rating too."""
@@ -100,7 +105,7 @@ class UtilityRanker(FromDataset, Ranker):
         picked, shortfall = chance(log_rate), self._shortfall(table, overall)
         scores = (picked * like * np.exp(-aversion * shortfall) for aversion in AVERSIONS)
         lists = (top_k_by_group(pairs.who, score, pairs.item, _FEWEST_PLACES)[0] for score in scores)
-        gain = picked * (like - _LOSS_RATIO * dislike)
+        gain = picked * (like + _NEUTRAL_WORTH * (1 - like - dislike) - _LOSS_RATIO * dislike)
         self.aversion_ = float(AVERSIONS[np.argmax([gain[listed].sum() for listed in lists])])
 
         heights = np.column_stack([np.ones(len(like)), (overall - table.low[0]) / table.span[0]])

@@ -86,9 +86,8 @@ class Popularity(Block):
             np.minimum.at(faded[:, -1], np.searchsorted(change.items, change.item[exists]), added[-1, exists])
             faded[np.isinf(faded)] = 0
             self.faded_[change.items] = faded * (table.item_count[change.items] > 0)[:, None]
-        head, popularity = self.head_, self._popularity(table, np.append(change.items, self.head_[-1]))
-        if len(head) < _HEAD or (popularity[:-1] >= popularity[-1]).any():
-            self.head_ = self._most_popular(table, np.union1d(head, change.items), _HEAD)
+        items = np.append(self.head_, np.setdiff1d(change.items, self.head_, assume_unique=True)).astype(np.int32)
+        self.head_ = items[np.argsort(-self._popularity(table, items), kind="stable")[:_HEAD]]  # nearly sorted already
 
     def _advance(self, added: Array, removed: Array) -> None:
         before = ReviewClock(**self.clock_)
