@@ -1,6 +1,6 @@
-"""`auto` on the clean sets: accuracy, calibration, completing, the worth of criteria, and speed.
+"""`auto` on the clean sets, without copies: accuracy, calibration, completing, the worth of criteria, and speed.
 
-    python benchmarks/auto.py [accuracy | copies | speed] [SET ...]
+    python benchmarks/auto.py [accuracy | speed] [SET ...]
 
 The speed part runs myFM's ordered probit beside it, which takes minutes on beer.
 """
@@ -8,12 +8,11 @@ The speed part runs myFM's ordered probit beside it, which takes minutes on beer
 import sys
 
 import numpy as np
-from harness import CLEAN_SETS, clean_split, isolated, print_table, rmse, timed
+from harness import CLEAN_SETS, clean_split, folder_of, isolated, print_table, rmse, timed
 from peers import ours
 
-# Test RMSE of the best of 12 to 14 settings of Surprise, cmfrec and myFM, and the MAE of myFM's median.
-BEST_PEER = dict(zip(CLEAN_SETS, (2.8096, 0.8442, 0.9330, 0.9069, 1.3380, 0.5771), strict=True))
-MYFM_MAE = dict(zip(CLEAN_SETS, (1.9655, 0.5220, 0.6747, 0.5518, 1.0823, 0.4096), strict=True))
+# Test RMSE of the best of 12 to 14 settings of Surprise, cmfrec and myFM; on the sets without copies, of myFM's best.
+BEST_PEER = dict(zip(CLEAN_SETS, (2.7847, 0.8442, 0.9676, 0.9069, 1.3380, 0.5771), strict=True))
 KEYS = ["user", "item"]
 
 
@@ -34,7 +33,7 @@ def accuracy(names):
 
     overall, chances, aspects = [], [], []
     for name in names:
-        train, test = clean_split(name)
+        train, test = clean_split(name, folder_of(name))
         actual, pairs = test["overall"].to_numpy(), test[KEYS]
         model = mc.Auto().fit(train)
         predicted, bias = model.predict(pairs), mc.Pipeline("biases").fit(train).predict(pairs)
@@ -48,7 +47,6 @@ def accuracy(names):
                 "gain %": round(100 * (1 - error / BEST_PEER[name]), 2),
                 "RMSE without criteria": f"{rmse(alone['overall'], actual):.4f}",
                 "median's MAE": f"{np.abs(predicted['median'] - actual).mean():.4f}",
-                "myFM's": f"{MYFM_MAE[name]:.4f}",
             }
         )
         liked = actual >= model.fitted.method.ratings.like_
@@ -80,29 +78,6 @@ def accuracy(names):
     print(f"Geometric mean of the gain on the best peer: {100 * (1 - mean):.2f}%\n")
     print_table(chances)
     print_table(aspects)
-
-
-def without_copies(names):
-    """The gain on the biases on all test rows, and on those that have no copy in training under a twin id."""
-    import multicrit as mc
-
-    rows = []
-    for name in names:
-        train, test = clean_split(name)
-        ratings = list(train.columns[2:])
-        is_copy = np.zeros(len(test), bool)
-        for own, other in (KEYS, KEYS[::-1]):
-            # Two ids are twins if at least two of the reviews that they share, and three quarters, are identical.
-            both = train.merge(test.reset_index(), on=other, suffixes=("", "_test"))
-            same = (both[ratings].fillna(0).values == both[[f"{c}_test" for c in ratings]].fillna(0).values).all(axis=1)
-            alike = both.assign(same=same).groupby([own, f"{own}_test"])["same"]
-            is_copy[both["index"][same & (alike.transform("sum") >= 2) & (alike.transform("mean") > 0.75)]] = True
-        errors = [
-            (mc.make_model(m).fit(train).predict(test[KEYS])["overall"] - test["overall"]) for m in ("auto", "bias")
-        ]
-        gains = [100 * (1 - rmse(errors[0][kept], 0) / rmse(errors[1][kept], 0)) for kept in (slice(None), ~is_copy)]
-        rows.append({"set": name, "copies %": 100 * is_copy.mean(), "gain on bias %": gains[0], "without": gains[1]})
-    print_table(rows)
 
 
 def myfm_job(name):
@@ -145,7 +120,6 @@ def speed(names):
 if __name__ == "__main__":
     parts = {
         "accuracy": (accuracy, CLEAN_SETS),
-        "copies": (without_copies, ("yahoo13", "tripadvisor")),
         "speed": (speed, ("yahoo13", "beer")),
     }
     for part in [word for word in sys.argv[1:] if word in parts] or parts:

@@ -14,7 +14,6 @@ from multicrit.compute import Array, kernel
 from multicrit.data.table import Rows
 
 _DAMPING = 8.0
-_ROUNDS = 3
 _LEAST_VARIANCE = 1e-4
 
 
@@ -26,7 +25,7 @@ class Embedded(NamedTuple):
     whitening: list[Array]  # (3 + axes, 1 + axes): from covariates to embeddings
 
 
-def embed(run: Run, item_count: Array, axes: int, seed: int) -> Embedded:
+def embed(run: Run, item_count: Array, axes: int, rounds: int, seed: int) -> Embedded:
     """Find the leading axes of the walk from an item to its users and on to their items."""
     root = np.sqrt(item_count + _DAMPING, dtype=np.float32)[:, None]
     share = (item_count / max(item_count.sum(), 1)).astype(np.float32)
@@ -39,7 +38,7 @@ def embed(run: Run, item_count: Array, axes: int, seed: int) -> Embedded:
         return (sums - share[:, None] * sums.sum(axis=0)) / root
 
     random = np.random.default_rng(seed)
-    _, vectors = subspace_iteration(walk, len(root), axes, random, rounds=_ROUNDS, oversampling=0, dtype=np.float32)
+    _, vectors = subspace_iteration(walk, len(root), axes, random, rounds=rounds, oversampling=0, dtype=np.float32)
     items = np.zeros((len(root), 1 + axes), np.float32)
     items[:, 1 : 1 + vectors.shape[1]] = vectors / root * np.sqrt(item_count.sum())
     items[:, 0] = np.log(item_count + 2.0)

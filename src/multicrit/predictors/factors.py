@@ -23,7 +23,6 @@ from multicrit.predictors.base import Estimate, Predictor
 Rank = Annotated[int, 0, 64]
 Sweeps = Annotated[int, 1, 1000]
 
-_AXES = 32
 _RESUMED_SWEEPS = 2
 _UNUSED_COVARIATES = {"all": slice(0), "picks": slice(1, 2), "plain": slice(1, None)}
 
@@ -40,12 +39,16 @@ class Factors(InPasses, Predictor):
     `priors` says what else they follow. "all" is who rated what, and the number of reviews. "picks" leaves that number
     out, as going forward in time an item with few reviews is more often new than obscure. "plain" leaves out both, so
     attributes get all the credit that they can earn, which is what an item with no review needs.
+
+    Who rated what is an embedding with `axes`, found in `rounds`. The items' factors start from its first axes.
     """
 
     rank: Rank = 8
     sweeps: Sweeps = 10
     columns: Literal["all", "overall"] = "all"
     priors: Literal["all", "picks", "plain"] = "all"
+    axes: Annotated[int, 1, 256] = 32
+    rounds: Sweeps = 3
 
     per_user = ("user_", "user_embedding_")
     per_item = ("item_", "item_embedding_", "item_changes_", "item_embedded_at_", "item_effect_")
@@ -71,8 +74,7 @@ class Factors(InPasses, Predictor):
         return state | {"effects": effects._asdict(), "item_effect": np.zeros(len(state["item"]), np.float32)}
 
     def learn(self, run: Run, table: Table, seed: int) -> None:
-        axes = max(self.rank, 1 if self.priors == "plain" else _AXES)  # the items' factors start from the first ones
-        embedded = embed(run, table.item_count, axes, seed)
+        embedded = embed(run, table.item_count, max(self.axes, self.rank), self.rounds, seed)
         columns = len(table.scales) if self.columns == "all" else 1
         posterior, counts = factorisation.start(run, table, columns, self.rank, embedded.embeddings[ITEMS])
         self.rated_ = counts > 0

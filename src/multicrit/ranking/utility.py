@@ -19,7 +19,7 @@ from multicrit.ranking.signals.base import Search
 from multicrit.ranking.similar import with_attributes
 from multicrit.stacking.rating_model import StackedRatingModel
 
-AVERSIONS = np.arange(4.0, 19)
+AVERSIONS = np.arange(7.0, 19)
 _LOSS_RATIO = 2.0  # a disliked pick loses as much as so many liked ones gain (Tversky and Kahneman, 1992)
 _NEUTRAL_WORTH = 0.5  # of a pick that is neither
 _FEWEST_PLACES = 10  # so that a shorter list is the head of the usual one

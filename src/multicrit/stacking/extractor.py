@@ -54,7 +54,8 @@ class FeatureExtractor(InPasses):
             users = factors.of_users(pairs.profiles)
             blocks[name] = factor_terms(users, pairs.who, factors.of_items(pairs.item), factors.shared.loadings)
         residuals = Residuals.of(pairs.profiles.rows, users, baseline.item_, baseline.shared, _MOST_RESIDUALS)
-        blocks["kNN residuals"] = residuals.by_neighbours(pairs, self.factors.item_embedding_)
+        for name, factors in zip(("kNN residuals", "broad kNN residuals"), self.factorisations, strict=True):
+            blocks[name] = residuals.by_neighbours(pairs, factors.item_embedding_)
         if len(table.features.attribute):
             blocks["attribute residuals"] = residuals.by_attributes(pairs, table.features)
         for name, summary in zip(

@@ -22,6 +22,8 @@ from multicrit.stacking.out_of_fold import OutOfFold
 
 NOISE = 1.0, 0.2  # roughly how much of a rating is left to chance, without and with the review's criteria
 CAUTION = 1.0, 15.0  # for reviews held out at random, and forward in time, where errors come in runs
+_ROUNDS, _BROAD_AXES = 6, 12  # of the embeddings; the baseline's is coarser, to give other neighbours
+_LARGE, _SWEEPS_IF_LARGE = 100_000, 16  # reviews; with so many, the loadings of the criteria take longer to settle
 _MASS = 0.8
 _SURE = 1e-6  # no chance of liking is given as 0 or 1
 
@@ -59,10 +61,13 @@ class StackedRatingModel(FromDataset):
         self.head_ = head
 
     def new_extractor(self, table: Table, folds: OutOfFold) -> FeatureExtractor:
+        factors, is_large = partial(Factors, self.rank, rounds=_ROUNDS), folds.data.size >= _LARGE and table.n_criteria
         sweeps = self.sweeps or Factors.sweeps
         return FeatureExtractor(
-            Factors(self.rank, sweeps, "all", "picks" if folds.dated else "all"),
-            Trends(Factors(self.rank, sweeps, "overall", "plain" if folds.dated else "all"), folds.dated),
+            factors(
+                self.sweeps or (_SWEEPS_IF_LARGE if is_large else sweeps), "all", "picks" if folds.dated else "all"
+            ),
+            Trends(factors(sweeps, "overall", "plain" if folds.dated else "all", _BROAD_AXES), folds.dated),
             RatingHistograms(tuple(((folds.levels.value - table.low[0]) / table.span[0]).tolist())),
             CriteriaWeights() if table.n_criteria else None,
         )
