@@ -2,6 +2,8 @@
 
 Both start from a cached DataFrame. ALS has its default rank and iterations, and the penalty that does best on
 validation rows. That search is not timed, and warms the JVM up for ALS; two untimed fits do so for multicrit.
+
+Then `auto` on Spark beside `auto` on one machine. `python benchmarks/spark_fit.py [als|auto]` runs one part.
 """
 
 import os
@@ -79,7 +81,33 @@ def compare(spark, name):
     )
 
 
+def auto_beside_local(spark, name):
+    """On every fifth row, or for movies the latest tenth."""
+    import polars as pl
+    from catalogue import SETS, items_of
+
+    import multicrit.spark
+    from multicrit.evaluation.metrics import list_quality
+
+    items = items_of(name) if name in SETS else None
+    train, test = map(pl.DataFrame, clean_split(name, "catalogue" if name in SETS else "clean"))
+    if name == "movies":
+        rows = pl.concat([train, test]).sort("time")
+        train, test = rows[: len(rows) * 9 // 10], rows[len(rows) * 9 // 10 :]
+    rows = spark.createDataFrame(train.to_arrow()).repartition(2).cache()
+    seconds, ours = timed(lambda: multicrit.spark.fit(rows, items=items))
+    liked = test.filter(pl.col("overall") >= ours.fitted.method.ratings.like_)
+    found = {"set": name, "seconds": seconds}
+    for where, model in (("on Spark", ours), ("on one machine", mc.Auto().fit(train, items=items))):
+        found[f"RMSE {where}"] = rmse(model.predict(test["user", "item"])["overall"], test["overall"])
+        found[f"Recall@10 {where}"] = list_quality(model.recommend(liked["user"].unique()), liked).recall
+    return found
+
+
 if __name__ == "__main__":
     with start_spark() as session:
-        for data in sys.argv[1:] or ("beer", "synthetic"):
-            compare(session, data)
+        if "auto" not in sys.argv:
+            for data in ("beer", "synthetic"):
+                compare(session, data)
+        if "als" not in sys.argv:
+            print_table([auto_beside_local(session, data) for data in ("beer", "ratebeer", "movies")])

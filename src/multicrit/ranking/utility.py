@@ -24,7 +24,7 @@ _LOSS_RATIO = 2.0  # a disliked pick loses as much as so many liked ones gain (T
 _NEUTRAL_WORTH = 0.5  # of a pick that is neither
 _FEWEST_PLACES = 10  # so that a shorter list is the head of the usual one
 _PLAIN, _STEERED, _BY_RATING, _BOUNDED = 2, 4, 10, 15  # pairs predicted for each place
-_MORE_IF_DATED = 60  # what is rising, or follows the latest reviews, is further down the retrievers' lists
+_MORE_RETRIEVED = 20, 60  # than are predicted; if dated, what is rising lies further down the retrievers' lists
 _STEERING = 5.0  # doubling one of four weights then doubles the score for each standard deviation, about
 _LEAST_SPREAD = 0.01  # of the scale
 _SURVEYED_USERS, _SURVEYED_ITEMS = 600, 40
@@ -145,7 +145,7 @@ class UtilityRanker(FromDataset, Ranker):
     def _shortlist(self, table: Table, profiles: Profiles, search: Search, tilt: Array | None) -> tuple[Pairs, Array]:
         """The candidates that would score best if their guessed ratings were right, and the logs of their rates."""
         histories = self.picks.extractor_.histories(table, profiles)
-        wider = Search(search.size + _MORE_IF_DATED * self.picks.extractor_.dated, *search[1:])
+        wider = Search(search.size + _MORE_RETRIEVED[self.picks.extractor_.dated], *search[1:])
         bounds, item = self.picks.extractor_.retrieve(table, histories, wider)
         log_rate = promise = self.picks.log_rates(table, histories, bounds, item)
         if tilt is not None:
