@@ -27,7 +27,6 @@ SHAPES = {"site": {"one_review": 0.9, "blanks": 0.4}, "10M-attributes": {"blanks
 MODELS = ("auto", "rough", "hosvd-anfis")
 PAIRS = 10_000
 LIST_SECONDS = 20
-LIST_USERS = 200  # whose lists `evaluate` scores
 USER, ITEM = 0, 0  # the busiest of each
 
 
@@ -87,7 +86,6 @@ def through_python(name, folder, users):
     seconds["update busiest"], _ = timed(lambda: model.update(one))
     model = None
     seconds["load"] = timed(lambda: mc.load("model.mcr"))[0]
-    seconds["evaluate"], _ = timed(lambda: mc.evaluate(ratings, [name], items=items, test=held, list_users=LIST_USERS))
     return seconds | {"MB after fit": fit_memory, "file MB": os.path.getsize("model.mcr") / 2**20}
 
 
@@ -128,7 +126,6 @@ def through_command_line(name, folder, users):
         "recommend busiest": f"recommend model.mcr --user {USER}",
         "explain busiest": f"explain model.mcr --user {USER} --item {ITEM}",
         "update busiest": "update model.mcr one.csv",
-        "evaluate": f"evaluate reviews.csv --test held.csv --model {name} --list-users {LIST_USERS}",
     }
     seconds = {label: timed(lambda command=command: run(command))[0] for label, command in commands.items()}
     seconds["recommend all"] = list_everyone()

@@ -60,14 +60,14 @@ def test_an_item_with_no_review_takes_after_its_kind(site, model):
 
 def test_updates_move_now(site, model):
     train, model = site[0], copy.deepcopy(model)
-    rising, falling = model.recommend("nobody", n=60)["item"][[-1, 0]]
-    before = model.predict([{"user": "nobody", "item": falling}])["overall"][0]
+    before = model.recommend("nobody", n=60)
+    rising, falling = before["item"][[-1, 0]]
     tomorrow = train["time"].max() + datetime.timedelta(1)
     for item, stars in ((rising, 5), (falling, 1)):
         model.update(
-            pl.DataFrame({"user": np.arange(150) + 10**5 * stars, "item": item, "overall": stars, "time": tomorrow})
+            pl.DataFrame({"user": np.arange(100) + 10**5 * stars, "item": item, "overall": stars, "time": tomorrow})
         )
-    listed = model.recommend("nobody")["item"]
-    assert rising in listed
-    assert falling not in listed
-    assert model.predict([{"user": "nobody", "item": falling}])["overall"][0] < before - 0.5
+    assert rising in model.recommend("nobody")["item"]
+    after = model.recommend("nobody", only=[falling])
+    assert after["overall"][0] < before["overall"][0] - 0.7
+    assert after["score"][0] < 0.6 * before["score"][0]  # although it is reviewed more than ever

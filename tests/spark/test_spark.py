@@ -48,9 +48,9 @@ def test_lists_for_everyone_keep_integer_ids_and_the_sources_names(spark, on_spa
 
 
 def test_a_fit_takes_a_catalogue_and_each_user_has_their_own_where(spark, on_spark, sample):
-    hotels = pl.concat([mc.sample_items().frame, pl.DataFrame({"item": ["new"], "city": ["Oslo"]})], how="diagonal")
+    hotels = pl.concat([mc.sample_items().frame, pl.DataFrame({"item": ["new"], "city": ["Bern"]})], how="diagonal")
     model = on_spark.fit(to_spark(spark, sample), quick_model(), items=to_spark(spark, hotels))
-    users = pl.DataFrame({"user": ["ann", "bo", "cy"], "city": ["Paris", None, "Oslo"], "price_max": [200, 150, None]})
+    users = pl.DataFrame({"user": ["ann", "bo", "cy"], "city": ["Paris", None, "Bern"], "price_max": [200, 150, None]})
     options = {"cap": {"chain": 1}, "include_seen": True}
     expected = model.recommend(users, 4, **options)
     assert expected.filter(user="cy")["item"].to_list() == ["new"]

@@ -2,21 +2,19 @@
 
 Numba vectorises long loops, but not the same few operations on a few columns at scattered addresses. These map to
 LLVM's portable vector type, so they are right on any processor. Use them only inside kernels; `+ - * /` work too.
+They make `predict` of `rough` about twice as fast as plain loops over the columns.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core.cgutils import get_or_insert_function, voidptr_t
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import models, overload, register_model
 
 WIDTH = 4
-_CACHE_LINE = 64
 _DOUBLES, _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.FloatType(), WIDTH)
 _ZEROS = ir.Constant(_DOUBLES, [0.0] * WIDTH)
 _INT32 = ir.IntType(32)
@@ -33,12 +31,6 @@ register_model(_LanesType)(lambda manager, lanes: models.PrimitiveModel(manager,
 def _intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's own annotations keep the typer's first argument, which callers do not pass."""
     return extending.intrinsic(typer)
-
-
-def zeros(*shape: int) -> Any:
-    """Scratch space that starts on a cache line, so that no four values straddle two. Call it outside kernels."""
-    buffer = np.zeros(math.prod(shape) + _CACHE_LINE // 8)
-    return buffer[-buffer.ctypes.data % _CACHE_LINE // 8 :][: math.prod(shape)].reshape(shape)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
@@ -91,19 +83,6 @@ def store(_: Any, array: Any, offset: Any, values: Any) -> Any:
     return (
         (types.void(array, types.intp, _LANES), build) if array.layout == "C" and array.dtype == types.float64 else None
     )
-
-
-@_intrinsic
-def prefetch(_: Any, array: Any, offset: Any) -> Any:
-    """Start to fetch the cache line at a flat offset of a C-ordered array. Any offset is safe."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *arguments), voidptr_t)
-        declared = ir.FunctionType(ir.VoidType(), [voidptr_t, _INT32, _INT32, _INT32])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [voidptr_t], declared)
-        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])  # to read, keep, as data
-
-    return (types.void(array, types.intp), build) if array.layout == "C" else None
 
 
 def _operation(result: Any, operands: tuple[Any, ...], emit: Callable[..., Any]) -> Any:

@@ -16,7 +16,6 @@ from typing import NamedTuple
 import numpy as np
 
 from multicrit.algorithms import lanes
-from multicrit.algorithms.prefetching import fetch_ahead
 from multicrit.algorithms.symmetric import add_outer, invert, padded
 from multicrit.compute import Array, inner_kernel, kernel
 from multicrit.data.table import Rows
@@ -70,13 +69,13 @@ def solve_rows(
     size = columns + rank
     side, wider = padded(size), padded(size + 1)
     shapes = (wider, wider), (side, side), (padded(2 * rank),), (wider,), (rank, padded(columns)), (columns + 1, side)
-    work = _Work(*(lanes.zeros(*shape) for shape in shapes), np.zeros(columns, np.int64))  # type: ignore[call-arg]
+    work = _Work(*(np.zeros(shape) for shape in shapes), np.zeros(columns, np.int64))  # type: ignore[call-arg]
     told, totals = np.zeros(len(state)), np.zeros((4, size, size))
     _solve_rows(rows, state, other, prior_mean, prior_precision, model, work, Totals(*totals), told)
     return told, totals
 
 
-@kernel(_nrt=False)
+@kernel
 def _solve_rows(
     rows: Rows,
     state: Array,
@@ -102,7 +101,7 @@ def _solve_rows(
                 totals.blur[at, second] += own[WEIGHT] * work.unseen[at, second] * work.gram[at, second]
 
 
-@inner_kernel(fastmath={"contract", "reassoc", "arcp"}, _nrt=False)
+@inner_kernel(fastmath={"contract", "reassoc", "arcp"})
 def _sum_reviews(rows: Rows, row: int, own: Array, other: Array, model: Likelihood, work: _Work) -> float:
     """Fill `work` from one row's reviews, and return by how much their surprises exceed 1 each."""
     columns, rank = model.loadings.shape
@@ -116,7 +115,6 @@ def _sum_reviews(rows: Rows, row: int, own: Array, other: Array, model: Likeliho
         for factor in range(rank):
             work.own_loadings[factor, column] = model.loadings[column, factor] * own[columns + factor]
     for position in range(rows.start[row], rows.stop[row]):
-        fetch_ahead(rows.other, position, other)
         code, blank_count, gauged = rows.other[position], 0, 0.0
         weight = other[code, WEIGHT]
         for first in range(0, columns, lanes.WIDTH):
@@ -150,7 +148,7 @@ def _sum_reviews(rows: Rows, row: int, own: Array, other: Array, model: Likeliho
     return misfit + 2 * work.gram[size, size] * own[VARIANCE] * gauge_total**2
 
 
-@inner_kernel(fastmath=True, _nrt=False)
+@inner_kernel(fastmath=True)
 def _fill_blanks(
     review: Array, blanks: Array, count: int, information: Array, weight: float, unseen: Array, scratch: Array
 ) -> None:
@@ -177,7 +175,7 @@ def _fill_blanks(
         review[blanks[blank]] = -pull / scratch[blank, blanks[blank]]
 
 
-@inner_kernel(fastmath=True, _nrt=False)
+@inner_kernel(fastmath=True)
 def _newton_system(
     own: Array,
     count: int,
@@ -213,7 +211,7 @@ def _newton_system(
         precision[at, at] += weight * give
 
 
-@inner_kernel(fastmath=True, _nrt=False)
+@inner_kernel(fastmath=True)
 def _adopt(own: Array, covariance: Array, gradient: Array, prior_precision: Array, model: Likelihood) -> float:
     """Take the Newton step, and return how many of the row's numbers rest on its reviews rather than on the prior."""
     columns, rank = model.loadings.shape

@@ -8,7 +8,7 @@ def padded(size: int) -> int:
     return (size + lanes.WIDTH - 1) // lanes.WIDTH * lanes.WIDTH
 
 
-@inner_kernel(fastmath=True, _nrt=False)
+@inner_kernel(fastmath=True)
 def add_outer(matrix: Array, vector: Array, weight: float) -> None:
     """matrix += weight × vector vectorᵀ, four rows and four columns at a time."""
     side = len(matrix)
@@ -23,7 +23,7 @@ def add_outer(matrix: Array, vector: Array, weight: float) -> None:
             lanes.store(matrix, at + 3 * side, lanes.load(matrix, at + 3 * side) + fourth * part)
 
 
-@inner_kernel(fastmath=True, _nrt=False)
+@inner_kernel(fastmath=True)
 def invert(matrix: Array, size: int, scratch: Array) -> None:
     """Replace the positive definite matrix[:size, :size] by its inverse, in both triangles, by the sweep operator."""
     for pivot in range(size):

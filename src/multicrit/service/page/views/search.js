@@ -31,8 +31,9 @@ export function Search({ id, label, placeholder, find, choices, onPick, takesTex
     event.preventDefault();
   }
 
+  // Keyed, so that an answer that arrives during a click cannot put another choice under it.
   const choice = (option, at) => html`<li
-    id="${id}-${at}" role="option" aria-selected=${at === marked} onClick=${() => pick(option.value)}
+    key=${option.value} id="${id}-${at}" role="option" aria-selected=${at === marked} onClick=${() => pick(option.value)}
   ><bdi>${option.label}</bdi> <span class="quiet">${option.note}</span></li>`;
 
   return html`<div class="search">
