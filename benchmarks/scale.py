@@ -27,6 +27,7 @@ SHAPES = {"site": {"one_review": 0.9, "blanks": 0.4}, "10M-attributes": {"blanks
 MODELS = ("auto", "rough", "hosvd-anfis")
 PAIRS = 10_000
 LIST_SECONDS = 20
+LIST_USERS = 200  # whose lists `evaluate` scores
 USER, ITEM = 0, 0  # the busiest of each
 
 
@@ -86,6 +87,7 @@ def through_python(name, folder, users):
     seconds["update busiest"], _ = timed(lambda: model.update(one))
     model = None
     seconds["load"] = timed(lambda: mc.load("model.mcr"))[0]
+    seconds["evaluate"], _ = timed(lambda: mc.evaluate(ratings, [name], items=items, test=held, list_users=LIST_USERS))
     return seconds | {"MB after fit": fit_memory, "file MB": os.path.getsize("model.mcr") / 2**20}
 
 
@@ -126,6 +128,7 @@ def through_command_line(name, folder, users):
         "recommend busiest": f"recommend model.mcr --user {USER}",
         "explain busiest": f"explain model.mcr --user {USER} --item {ITEM}",
         "update busiest": "update model.mcr one.csv",
+        "evaluate": f"evaluate reviews.csv --test held.csv --model {name} --list-users {LIST_USERS}",
     }
     seconds = {label: timed(lambda command=command: run(command))[0] for label, command in commands.items()}
     seconds["recommend all"] = list_everyone()
@@ -149,5 +152,7 @@ if __name__ == "__main__":
                 by_size[size] = isolated(through_python, *arguments) if in_python else through_command_line(*arguments)
                 print(size, name, interface, by_size[size], file=sys.stderr, flush=True)
     for (interface, name), by_size in results.items():
+        if not by_size:  # only sizes for `auto` were asked for
+            continue
         features = next(iter(by_size.values()))
         print_table([{f"{name}, {interface} (s)": one} | {s: by_size[s][one] for s in by_size} for one in features])
