@@ -5,7 +5,7 @@ import socket
 import sqlite3
 import stat
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -142,6 +142,25 @@ def test_a_follower_misses_nothing_while_several_servers_start_and_write(open_st
         for writer in writers:
             writer.result()
     assert len(seen) == len({entry[:2] for entry in seen}) == 100
+
+
+def test_a_server_waits_for_another_that_is_making_the_file(tmp_path):
+    path = tmp_path / "store.sqlite"
+    with closing(sqlite3.connect(path)) as other, ThreadPoolExecutor(1) as pool:
+        other.execute("BEGIN IMMEDIATE")
+        opening = pool.submit(Store, str(path), SCHEMA)
+        assert not wait([opening], timeout=0.3).done
+        other.rollback()
+        with closing(opening.result()) as store, store.database.reading() as connection:
+            assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
+
+
+def test_a_server_does_not_wait_for_the_file_for_ever(tmp_path, monkeypatch):
+    monkeypatch.setattr("multicrit.service.database._LOCK_MILLISECONDS", 50)
+    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with pytest.raises(mc.MulticritError, match="database is locked"):
+            Store(str(tmp_path / "store.sqlite"), SCHEMA)
 
 
 def test_commits_wait_for_the_disk(store):

@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,7 +15,8 @@ from multicrit.errors import MulticritError
 _OLDEST_SQLITE = 3, 24  # the first with ON CONFLICT DO UPDATE
 _LOCK_MILLISECONDS = 10_000
 _READER_MILLISECONDS = 250
-_PRAGMAS = "journal_mode = WAL", "synchronous = FULL", "fullfsync = ON", "secure_delete = ON"
+_RETRY_SECONDS = 0.01
+_PRAGMAS = "synchronous = FULL", "fullfsync = ON", "secure_delete = ON"
 # For one transaction only, since a pooler hands the session on. A frozen process must not keep the others from writing.
 _POSTGRESQL_SETTINGS = f"""SELECT
     set_config('lock_timeout', '{_LOCK_MILLISECONDS}', true),
@@ -135,8 +137,10 @@ class Sqlite(Database):
         uri = f"{self._path.as_uri()}?mode={'ro' if self._read_only else 'rw'}"
         connection = sqlite3.connect(uri, timeout=_LOCK_MILLISECONDS / 1000, uri=True, check_same_thread=False)
         try:
-            for pragma in () if self._read_only else _PRAGMAS:
-                connection.execute(f"PRAGMA {pragma}")
+            if not self._read_only:
+                _switch_to_wal(connection)
+                for pragma in _PRAGMAS:
+                    connection.execute(f"PRAGMA {pragma}")
         except sqlite3.Error:
             connection.close()
             raise
@@ -189,6 +193,19 @@ def _parse(location: str) -> sa.URL:
     if url.database in (None, "", ":memory:"):
         raise MulticritError(f"A store in memory would lose its ratings. {_FORMS}")
     return sa.URL.create("sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
+
+
+def _switch_to_wal(connection: sqlite3.Connection) -> None:
+    """The switch turns a read lock into a write lock, and there SQLite does not wait, as two readers could deadlock."""
+    deadline = time.monotonic() + _LOCK_MILLISECONDS / 1000
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+        time.sleep(_RETRY_SECONDS)
 
 
 def _create_private(path: Path) -> None:
