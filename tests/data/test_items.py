@@ -150,6 +150,13 @@ def test_a_row_of_totals_is_no_item(file):
     assert len(mc.read_items(file(text.format("Paris"))).frame) == 3
 
 
+@pytest.mark.parametrize("line", ["```", "~~~", "-----", "===,===,==="])
+def test_a_line_that_closes_a_pasted_table_is_no_item(file, line):
+    items = mc.read_items(file(f"```csv\nitem,city,price\na,Paris,1\nb,Rome,2\n{line}\n"))
+    assert items.frame.rows() == [("a", "Paris", 1), ("b", "Rome", 2)]
+    assert "Left out the last row, a closing line." in items.notes
+
+
 def test_a_slip_in_one_word_of_a_value(sample):
     model = mc.make_model("bias").fit(sample, items=[{"item": "hotel-1", "city": "Paris Ile de France"}])
     with pytest.raises(mc.MulticritError, match="Near matches: 'Paris Ile de France'"):

@@ -1,6 +1,7 @@
 """A table of items: an id, perhaps a title, perhaps whether it is hidden, and any attributes."""
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -68,7 +69,7 @@ def _from_sheet(sheet: Sheet, options: Options, known: Sequence[Attribute], is_u
     hidden = next((at for at, name in enumerate(sheet.names) if names.key(name) in ("hidden", "ishidden")), None)
     free = [at for at, column in enumerate(sheet.columns) if sheet.names[at] or column.null_count() < len(column)]
     item, title = _id_and_title(sheet, options, [at for at in free if at not in settled and at != hidden])
-    sheet = _without_total(sheet, item)
+    sheet = _without_footer(sheet, item)
     faults = Faults(sheet, options.skip_bad_rows)
     ids = faults.ids(item)
     columns = {"item": ids.str.strip_suffix(".0") if sheet.library is None and written_from_floats(ids) else ids}
@@ -101,12 +102,19 @@ def _from_sheet(sheet: Sheet, options: Options, known: Sequence[Attribute], is_u
     return Items(frame, tuple(attributes), (summary, *notes))
 
 
-def _without_total(sheet: Sheet, item: int) -> Sheet:
-    """A spreadsheet's last row of sums would be listed as an item."""
-    cells = [str(column[-1:].to_list()[0] or "").strip().lower() for column in sheet.columns] if len(sheet) > 1 else []
-    if cells and cells.pop(item) in _TOTALS and not any(letter.isalpha() for letter in "".join(cells)):
-        return replace(sheet.take(np.arange(len(sheet) - 1)), notes=[*sheet.notes, "Left out the last row, a total."])
-    return sheet
+def _without_footer(sheet: Sheet, item: int) -> Sheet:
+    """A spreadsheet's last row of sums would be listed as an item, and so would a line that closes a pasted table."""
+    if len(sheet) < 2:
+        return sheet
+    cells = [str(column[-1:].to_list()[0] or "").strip().lower() for column in sheet.columns]
+    label, others = cells.pop(item), "".join(cells)
+    if label in _TOTALS and not any(map(str.isalpha, others)):
+        footer = "a total"
+    elif re.fullmatch(r"([-`~=_*])\1{2,}", label) and not any(map(str.isalnum, others)):
+        footer = "a closing line"
+    else:
+        return sheet
+    return replace(sheet.take(np.arange(len(sheet) - 1)), notes=[*sheet.notes, f"Left out the last row, {footer}."])
 
 
 def item_facts(sheet: Sheet, roles: Roles, spare: list[int], item: np.ndarray) -> dict[int, pl.Series]:
