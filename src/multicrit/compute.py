@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, overload
 
@@ -25,7 +25,6 @@ Array = NDArray[Any]
 Floats = NDArray[np.float64]
 
 _worker = threading.local()
-_SOURCE_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py"))))).hexdigest()
 
 
 @overload
@@ -47,13 +46,18 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
         return compiler()(function)
     # Unlike the file's stamp, the version is compared before Numba unpickles types that may no longer exist.
     if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-        compiled._cache._cache_file._version += _SOURCE_DIGEST
+        compiled._cache._cache_file._version += _source_digest()
     return compiled
+
+
+@cache
+def _source_digest() -> str:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py"))))).hexdigest()
 
 
 def inner_kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
     """For a function that only kernels call. It gets no entry from Python, which makes it quicker to compile."""
-    return register_jitable(error_model="numpy", **options)
+    return register_jitable(error_model="numpy", no_cfunc_wrapper=True, **options)
 
 
 def thread_count() -> int:

@@ -115,16 +115,20 @@ class Ids:
     def codes(self, ids: pl.Series | Sequence[object]) -> np.ndarray:
         """Each id's code, or -1 where it is unknown."""
         if len(ids) <= _FEW or not isinstance(ids, pl.Series):
-            code_of = self._code_of
-            return np.array([code_of.get(id_text(one), -1) for one in ids], np.int32)
+            code_of, each = self._code_of, ids.to_list() if isinstance(ids, pl.Series) else ids
+            return np.array([code_of.get(id_text(one), -1) for one in each], np.int32)
         known = pl.DataFrame({"id": self.labels}).with_row_index("code").filter(pl.col("id") != _RETIRED)
         joined = id_texts(ids).to_frame("id").join(known, on="id", how="left", maintain_order="left")
         return joined["code"].cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
 
     def series(self, codes: np.ndarray) -> pl.Series:
         """The ids of these codes, in the type that they came in."""
+        return pl.Series(self.column(codes))
+
+    def column(self, codes: np.ndarray) -> np.ndarray | pl.Series:
+        """The same in whichever form is at hand."""
         if self._numbers is not None:
-            return pl.Series(self._numbers[codes])
+            return self._numbers[codes]
         return self.typed(self.labels[codes])  # a third of the time of gather(), which plans a query
 
     @cached_property

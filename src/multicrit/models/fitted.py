@@ -1,6 +1,6 @@
 """Everything that a fitted model holds, and the way from ids to codes and back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -174,19 +174,28 @@ def _owners(users: pl.Series | Sequence[object], history: Reviews, has_own_revie
 
 _BASIS_NAMES = pl.Series(BASES)
 _FEW_ROWS = 32
+_INFERRED = np.dtype(np.float64), np.dtype(np.int64)  # the types that Polars gives to Python's numbers
 
 
-def to_frame(columns: dict[str, Array | pl.Series]) -> pl.DataFrame:
-    """Result columns as a frame, with "basis" in words."""
-    return pl.DataFrame([_series(name, column) for name, column in columns.items()])
+def to_frame(columns: Mapping[str, Array | pl.Series]) -> pl.DataFrame:
+    """Result columns as a frame, with "basis" in words. Polars takes a few rows in half the time of their columns."""
+    plain = {
+        name: column.tolist()
+        for name, column in columns.items()
+        if isinstance(column, np.ndarray) and column.dtype in _INFERRED and 0 < len(column) <= _FEW_ROWS
+    }
+    if "basis" in plain:
+        plain["basis"] = [BASES[basis] for basis in plain["basis"]]
+    if not plain:
+        return pl.DataFrame([_series(name, column) for name, column in columns.items()])
+    frame = pl.DataFrame(list(zip(*plain.values(), strict=True)), list(plain), orient="row")
+    for at, (name, column) in enumerate(columns.items()):
+        if name not in plain:
+            frame.insert_column(at, _series(name, column))
+    return frame
 
 
 def _series(name: str, column: Array | pl.Series) -> pl.Series:
-    """Polars takes a short list in half the time of an array."""
-    if isinstance(column, pl.Series):
-        return column.alias(name)
-    if len(column) <= _FEW_ROWS and name == "basis":
-        return pl.Series(name, [BASES[basis] for basis in column.tolist()], pl.String)
-    if len(column) <= _FEW_ROWS and column.dtype == float:
-        return pl.Series(name, column.tolist(), pl.Float64)
-    return _BASIS_NAMES[column].alias(name) if name == "basis" else pl.Series(name, column)
+    if name == "basis":
+        column = _BASIS_NAMES[column]
+    return column.alias(name) if isinstance(column, pl.Series) else pl.Series(name, column)

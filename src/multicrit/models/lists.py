@@ -123,7 +123,7 @@ def as_frame(fitted: Fitted, columns: Columns, users: pl.Series | None = None) -
         if name == "reasons":
             named[name] = pl.Series(values.tolist(), dtype=pl.String)
         if name == "item":
-            named[name] = fitted.items.series(values)
+            named[name] = fitted.items.column(values)
             if (titles := fitted.catalogue.titles) is not None:
                 named["title"] = titles[values]
     if users is not None:
