@@ -19,6 +19,7 @@ from multicrit.compute import Array, on_one_thread
 from multicrit.data.repeats import last_of_each_pair
 from multicrit.data.table import Rows, group
 from multicrit.spark.batches import map_frames
+from multicrit.spark.broadcasts import Broadcasts, received
 from multicrit.spark.reading import Reading
 
 _REVIEWS_A_BLOCK = 2_000_000
@@ -31,10 +32,13 @@ class Blocks:
     They stay cached until nothing refers to them, or `cleanup` is closed.
     """
 
-    def __init__(self, blocks: RDD[tuple[int, Rows]], sizes: tuple[int, int], cleanup: ExitStack) -> None:
+    def __init__(
+        self, blocks: RDD[tuple[int, Rows]], sizes: tuple[int, int], broadcasts: Broadcasts, cleanup: ExitStack
+    ) -> None:
         self._blocks, self._context = blocks.persist(StorageLevel.MEMORY_AND_DISK), blocks.context
         self.sizes, self._count, self._cleanup = sizes, blocks.getNumPartitions() // 2, cleanup
         self.slices = [slice(block, None, self._count) for block in range(self._count)]
+        self._broadcasts = broadcasts
         cleanup.callback(weakref.finalize(self, blocks.unpersist))
 
     @classmethod
@@ -45,9 +49,8 @@ class Blocks:
         cleanup.callback(shared.destroy)
         pieces = map_frames(ratings, lambda frames: _split(frames, shared.value, count), pl.DataFrame(schema=_PIECES))
         by_block = pieces.rdd.map(lambda row: (row[0], (row[1], row[2]))).partitionBy(2 * count, int)
-        return cls(
-            by_block.mapPartitionsWithIndex(lambda at, own: [(at, _join(at, own, sizes, count))]), sizes, cleanup
-        )
+        blocks = by_block.mapPartitionsWithIndex(lambda at, own: [(at, _join(at, own, sizes, count))])
+        return cls(blocks, sizes, Broadcasts(context, cleanup), cleanup)
 
     def _with_codes[T](self, work: Callable[[int, Array, Rows], T]) -> Callable[[tuple[int, Rows]], tuple[int, T]]:
         count, sizes = self._count, self.sizes
@@ -68,19 +71,17 @@ class Blocks:
 
     def changed(self, change: Callable[[int, Array, Rows], Rows]) -> Blocks:
         """Other blocks with the same codes: `change(side, codes, rows)` of each of these."""
-        return Blocks(self._blocks.map(self._with_codes(change)), self.sizes, self._cleanup)
+        return Blocks(self._blocks.map(self._with_codes(change)), self.sizes, self._broadcasts, self._cleanup)
 
     def run(self, side: int, step: Step, own: Arrays, other: Arrays) -> tuple[Arrays, Arrays]:
         """A `Run`. Steps are pure and their results are taken in block order, so a retried task changes nothing."""
-        sent = self._context.broadcast((own, other))
+        sent = [list(map(self._broadcasts.of, arrays)) for arrays in (own, other)]
 
         def on_block(_: int, codes: Array, rows: Rows) -> tuple[Arrays, Arrays]:
-            return step(rows, tuple(array.take(codes, axis=0) for array in sent.value[0]), sent.value[1])
+            own, other = (tuple(map(received, arrays)) for arrays in sent)
+            return step(rows, tuple(array.take(codes, axis=0) for array in own), other)
 
-        try:
-            return assemble(self.sizes[side], self.slices, *self.of_each(on_block, side))
-        finally:
-            sent.destroy()
+        return assemble(self.sizes[side], self.slices, *self.of_each(on_block, side))
 
 
 @cache
