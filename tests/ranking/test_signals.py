@@ -67,6 +67,14 @@ def rater_weights(table):
     return (table.user_count > 1) * (table.user_count + 5.0) ** -0.75
 
 
+def test_popularity_affinity(table):
+    popularity = np.log(table.item_count + 1)
+    gaps = (popularity - (history_weights(table)[0] @ popularity)[:, None]) * (table.user_count > 0)[:, None]
+    assert every_signal(fitted(table), table)["popularity-affinity", "nearness"] == pytest.approx(
+        -(gaps**2) / 4, abs=1e-5
+    )
+
+
 def test_item_knn(table):
     found, picked, weights = every_signal(fitted(table), table), dense(table, 1), rater_weights(table)
     together = picked.T * weights @ picked / (weights @ table.user_count / table.user_count[weights > 0].sum())

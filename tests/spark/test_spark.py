@@ -1,5 +1,6 @@
 import datetime
 import re
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -99,8 +100,30 @@ def test_auto_is_fitted_with_times_and_attributes_and_serves_like_any_other(spar
     user, item = lists[0].select(PAIR).row(0)
     assert model.explain(user, item).average == pytest.approx(train["overall"].mean())
     assert set(model.similar_items(item)["item"]) & set(local.similar_items(item)["item"])
+    tastes, code = model.fitted.method.ratings.extractor_.tastes_, model.fitted.users.codes([user])
+    assert tastes.of(code)[0].any()
     model.update(items=[{"item": 999, "city": "Paris"}]).forget(user)
+    assert not any(map(np.any, tastes.of(code)))
     assert model.recommend(user, only=[999], history=[{"item": item, "overall": 5}])["item"].to_list() == [999]
+
+
+def test_an_array_is_broadcast_once_unless_it_changes(spark):
+    from multicrit.spark.broadcasts import Broadcasts, received
+
+    def total(sent):
+        return spark.sparkContext.parallelize([0], 1).map(lambda _: received(sent).sum()).first()
+
+    with ExitStack() as cleanup:
+        broadcasts, array = Broadcasts(spark.sparkContext, cleanup), np.ones(100_000)
+        first = broadcasts.of(array)
+        assert broadcasts.of(array) is first
+        array[0] = 2
+        assert total(broadcasts.of(array)) == 100_001
+        assert total(broadcasts.of(array[:3])) == 4
+        del array
+        last = broadcasts.of(np.zeros(100_000))
+        assert (first._jbroadcast.isValid(), last._jbroadcast.isValid()) == (False, True)
+    assert not last._jbroadcast.isValid()
 
 
 def quick_model():

@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import pytest
 
+from multicrit.algorithms.passes import run_here
 from multicrit.algorithms.posteriors import VARIANCE, WEIGHT
 from multicrit.data.item_features import ItemFeatures
 from multicrit.data.scales import Scale
@@ -14,6 +15,7 @@ from multicrit.stacking.blocks import histograms
 from multicrit.stacking.blocks.factor_terms import ESTIMATES, factor_terms
 from multicrit.stacking.blocks.histograms import RatingHistograms
 from multicrit.stacking.blocks.residuals import Residuals
+from multicrit.stacking.blocks.tastes import MOST_VALUES, KeptTastes, attribute_residuals, tastes_of
 from multicrit.stacking.blocks.trends import Trends
 
 USERS, ITEMS = 30, 20
@@ -69,7 +71,8 @@ def test_residuals_by_neighbours_and_by_attributes(table, pairs, rank, most):
     factors = fitted(Factors(rank, columns="overall"), table)
     embeddings = np.random.default_rng(1).normal(size=(ITEMS, 5)).astype(np.float32)
     residuals = Residuals.of(pairs.profiles.rows, factors.of_users(pairs.profiles), factors.item_, factors.shared, most)
-    neighbours, attributes = residuals.by_neighbours(pairs, embeddings), residuals.by_attributes(pairs, table.features)
+    neighbours = residuals.by_neighbours(pairs, embeddings)
+    attributes = attribute_residuals(tastes_of(residuals, table.features), pairs, table.features)
 
     user, item, residual = naive_residuals(table, factors)
     directions = embeddings[:, 1:] / np.linalg.norm(embeddings[:, 1:], axis=1, keepdims=True)
@@ -89,6 +92,27 @@ def test_residuals_by_neighbours_and_by_attributes(table, pairs, rank, most):
         slope = left @ number[codes] / (number[codes] @ number[codes] + 1)
         expected = np.array([means[0], means[1] + means[2], slope * number[target]]) * known
         assert attributes[pair] == pytest.approx(expected, abs=1e-4)
+
+
+def test_tastes_keep_the_values_that_explain_most():
+    random = np.random.default_rng(0)
+    value, residual = random.integers(0, 100, (300, 1), np.int32), random.normal(size=300).astype(np.float32)
+    features = ItemFeatures(value, np.zeros(1, np.int32), np.zeros((300, 0), np.float32), 100)
+    residuals = Residuals(np.array([0, 300]), np.arange(300), np.arange(300), residual)
+    (values,), (means,), _ = tastes_of(residuals, features)
+    count = np.bincount(value[:, 0], minlength=100)
+    mean = np.bincount(value[:, 0], residual, 100) / (count + 4)
+    assert set(values) == set(1 + np.argsort(-(count * mean**2)[1:])[:MOST_VALUES])
+    assert means == pytest.approx(mean[values], abs=1e-6)
+
+
+def test_kept_tastes_are_those_of_the_reviews(table, pairs):
+    factors = fitted(Factors(2, columns="overall"), table)
+    kept = KeptTastes.learnt_by(run_here(table), factors, table.features).of(pairs.profiles.code)
+    residuals = Residuals.of(pairs.profiles.rows, factors.of_users(pairs.profiles), factors.item_, factors.shared, 50)
+    assert all(map(np.any, kept))
+    for stored, fresh in zip(kept, tastes_of(residuals, table.features), strict=True):
+        assert stored == pytest.approx(fresh)
 
 
 def test_trends_are_faded_mean_residuals(table, pairs):

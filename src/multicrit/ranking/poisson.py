@@ -20,7 +20,7 @@ KNOTS = np.array([0, 1, 4, 16, 64, 256])
 KNOT_SHARES = np.column_stack(
     [np.interp(np.log(np.arange(KNOTS[-1] + 1) + 1e-9), np.log(KNOTS + 1e-9), one) for one in np.eye(len(KNOTS))]
 ).astype(np.float32)
-_PULL_TO_USUAL, _PULL_TO_NEXT_KNOT = 1.0, 3.0
+_PULL_TO_USUAL, _PULL_TO_NEXT_KNOT = 0.3, 3.0
 
 
 @dataclass(eq=False)

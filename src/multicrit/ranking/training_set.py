@@ -10,7 +10,7 @@ import numpy as np
 from multicrit.algorithms.holdout import Dataset, HeldOut, Holdout, by_time, uniform
 from multicrit.compute import Array, each_in_parallel
 from multicrit.data.table import Table
-from multicrit.ranking.signals.base import Search
+from multicrit.ranking.signals.base import MORE_RETRIEVED, Search
 from multicrit.ranking.signals.extractor import SignalExtractor
 
 _MOST_USERS = 4000
@@ -19,7 +19,7 @@ _ENOUGH_PICKS, _MOST_DRAWS = 20_000, 3  # in small data that is done again
 _WINDOW, _LONGEST_WINDOW = 0.1, 100_000  # of the reviews, where there are
 _MOST_WINDOWS, _ENOUGH_USERS, _MANY_REVIEWS = 4, 6000, 200_000
 _NEWCOMER_GROUPS = 32  # newcomers all have the same signals, so they are pooled
-_SIZE, _DATED_SIZE, _DATED_PLACES = 20, 80, 60_000  # lists search further in dated data; so do these, if few
+_SIZE, _DATED_PLACES = 20, 60_000  # lists search further in dated data; so do these, if few
 _TAIL = 10
 _TAIL_WEIGHT = 0.1  # lists are judged at the top; the rest of the catalogue only has to be roughly right
 _USERS_A_BLOCK = 500
@@ -77,7 +77,7 @@ def training_sets(rest: Table, extractor: SignalExtractor, held: HeldOut, seed: 
     def of_block(block: tuple[int, int]) -> TrainingSet:
         first, last = block
         alike = newcomers if first < newcomers else len(chosen) - newcomers
-        size = min(max(_DATED_PLACES // alike, _SIZE), _DATED_SIZE) if extractor.dated else _SIZE
+        size = min(max(_DATED_PLACES // alike, _SIZE), _SIZE + MORE_RETRIEVED[True]) if extractor.dated else _SIZE
         own = np.isin(who, chosen[first:last])
         picks = np.searchsorted(chosen[first:last], who[own]), item[own], weight[own]
         users = groups[chosen[first:last]].clip(-1).astype(np.int32)

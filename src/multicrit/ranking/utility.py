@@ -15,7 +15,7 @@ from multicrit.predictors.base import Estimate
 from multicrit.ranking.base import Ranker, Request
 from multicrit.ranking.inner_product import largest_products
 from multicrit.ranking.poisson import PoissonRanker, chance
-from multicrit.ranking.signals.base import Search
+from multicrit.ranking.signals.base import MORE_RETRIEVED, Search
 from multicrit.ranking.similar import with_attributes
 from multicrit.stacking.rating_model import StackedRatingModel
 
@@ -24,7 +24,6 @@ _LOSS_RATIO = 2.0  # a disliked pick loses as much as so many liked ones gain (T
 _NEUTRAL_WORTH = 0.5  # of a pick that is neither
 _FEWEST_PLACES = 10  # so that a shorter list is the head of the usual one
 _PLAIN, _STEERED, _BY_RATING, _BOUNDED = 2, 4, 10, 15  # pairs predicted for each place
-_MORE_RETRIEVED = 20, 60  # than are predicted; if dated, what is rising lies further down the retrievers' lists
 _STEERING = 5.0  # doubling one of four weights then doubles the score for each standard deviation, about
 _LEAST_SPREAD = 0.01  # of the scale
 _SURVEYED_USERS, _SURVEYED_ITEMS = 600, 40
@@ -145,7 +144,7 @@ class UtilityRanker(FromDataset, Ranker):
     def _shortlist(self, table: Table, profiles: Profiles, search: Search, tilt: Array | None) -> tuple[Pairs, Array]:
         """The candidates that would score best if their guessed ratings were right, and the logs of their rates."""
         histories = self.picks.extractor_.histories(table, profiles)
-        wider = Search(search.size + _MORE_RETRIEVED[self.picks.extractor_.dated], *search[1:])
+        wider = Search(search.size + MORE_RETRIEVED[self.picks.extractor_.dated], *search[1:])
         bounds, item = self.picks.extractor_.retrieve(table, histories, wider)
         log_rate = promise = self.picks.log_rates(table, histories, bounds, item)
         if tilt is not None:

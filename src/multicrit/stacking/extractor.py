@@ -11,11 +11,10 @@ from multicrit.stacking.blocks import histograms
 from multicrit.stacking.blocks.criteria import CriteriaWeights
 from multicrit.stacking.blocks.factor_terms import ESTIMATES, factor_terms
 from multicrit.stacking.blocks.histograms import RatingHistograms
-from multicrit.stacking.blocks.residuals import Residuals
+from multicrit.stacking.blocks.residuals import MOST_OF_A_USER, Residuals
+from multicrit.stacking.blocks.tastes import KeptTastes, attribute_residuals, tastes_of
 from multicrit.stacking.blocks.trends import USUAL_TRUST, Trends
 from multicrit.stacking.features import Features
-
-_MOST_RESIDUALS = 192  # of a user's reviews, which bounds the cost of a pair
 
 
 @dataclass(eq=False)
@@ -27,7 +26,7 @@ class FeatureExtractor(InPasses):
     histograms: RatingHistograms
     criteria: CriteriaWeights | None
 
-    stored = Stored("feature-extractor", 1)
+    stored = Stored("feature-extractor", 1, tastes="tastes_")
 
     @property
     def factorisations(self) -> tuple[Factors, Factors]:
@@ -39,10 +38,16 @@ class FeatureExtractor(InPasses):
     def learn(self, run: Run, table: Table, seed: int) -> None:
         for at, part in enumerate(self._parts()):
             part.learn(run, table, seed + at)
+        self._keep_tastes(run, table)
 
     def resume(self, run: Run, table: Table, seed: int) -> None:
         for at, part in enumerate(self._parts()):
             part.resume(run, table, seed + at)
+        self._keep_tastes(run, table)
+
+    def _keep_tastes(self, run: Run, table: Table) -> None:
+        needed = len(table.features.attribute) and not table.holds_reviews
+        self.tastes_ = KeptTastes.learnt_by(run, self.trends.baseline, table.features) if needed else None
 
     def update(self, table: Table, change: Change) -> None:
         for part in self._parts():
@@ -53,11 +58,13 @@ class FeatureExtractor(InPasses):
         for name, factors in zip(("factors", "overall factors"), self.factorisations, strict=True):
             users = factors.of_users(pairs.profiles)
             blocks[name] = factor_terms(users, pairs.who, factors.of_items(pairs.item), factors.shared.loadings)
-        residuals = Residuals.of(pairs.profiles.rows, users, baseline.item_, baseline.shared, _MOST_RESIDUALS)
+        residuals = Residuals.of(pairs.profiles.rows, users, baseline.item_, baseline.shared, MOST_OF_A_USER)
         for name, factors in zip(("kNN residuals", "broad kNN residuals"), self.factorisations, strict=True):
             blocks[name] = residuals.by_neighbours(pairs, factors.item_embedding_)
         if len(table.features.attribute):
-            blocks["attribute residuals"] = residuals.by_attributes(pairs, table.features)
+            kept = self.tastes_ if pairs.profiles.stored else None
+            tastes = kept.of(pairs.profiles.code) if kept else tastes_of(residuals, table.features)
+            blocks["attribute residuals"] = attribute_residuals(tastes, pairs, table.features)
         for name, summary in zip(
             ("user histogram", "item histogram"), self.histograms.of_pairs(table, pairs), strict=True
         ):

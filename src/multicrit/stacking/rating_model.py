@@ -1,6 +1,6 @@
 """The ratings of `auto`: stacked generalisation (Wolpert, 1992), with a softmax head over named blocks of features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -61,13 +61,15 @@ class StackedRatingModel(FromDataset):
         self.head_ = head
 
     def new_extractor(self, table: Table, folds: OutOfFold) -> FeatureExtractor:
-        factors, is_large = partial(Factors, self.rank, rounds=_ROUNDS), folds.data.size >= _LARGE and table.n_criteria
-        sweeps = self.sweeps or Factors.sweeps
+        is_large = folds.data.size >= _LARGE and table.n_criteria
+        sweeps = _SWEEPS_IF_LARGE if is_large else Factors.sweeps
+        of_all = Factors(self.rank, self.sweeps or sweeps, rounds=_ROUNDS)
+        baseline = Factors(self.rank, self.sweeps or Factors.sweeps, "overall", axes=_BROAD_AXES, rounds=_ROUNDS)
+        if folds.dated:
+            of_all, baseline = replace(of_all, priors="picks"), replace(baseline, priors="plain")
         return FeatureExtractor(
-            factors(
-                self.sweeps or (_SWEEPS_IF_LARGE if is_large else sweeps), "all", "picks" if folds.dated else "all"
-            ),
-            Trends(factors(sweeps, "overall", "plain" if folds.dated else "all", _BROAD_AXES), folds.dated),
+            of_all,
+            Trends(baseline, folds.dated),
             RatingHistograms(tuple(((folds.levels.value - table.low[0]) / table.span[0]).tolist())),
             CriteriaWeights() if table.n_criteria else None,
         )

@@ -11,6 +11,8 @@ from multicrit.data.table import Table
 from multicrit.parts import InPasses
 from multicrit.ranking.signals.histories import Histories
 
+MORE_RETRIEVED = 20, 60  # than are predicted; if dated, what is rising lies further down the retrievers' lists
+
 
 class Signal(NamedTuple):
     """One input of the Poisson ranker, with the weights that it has until the data say otherwise."""

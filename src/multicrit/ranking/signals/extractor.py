@@ -11,6 +11,7 @@ from multicrit.algorithms.passes import Run
 from multicrit.compute import Array, kernel
 from multicrit.data.table import Change, Profiles, Table
 from multicrit.parts import InPasses, Stored
+from multicrit.ranking.signals.affinity import PopularityAffinity
 from multicrit.ranking.signals.attributes import AttributeLifts
 from multicrit.ranking.signals.base import Block, Candidates, Search, Signal
 from multicrit.ranking.signals.histories import Histories
@@ -35,6 +36,7 @@ class SignalExtractor(InPasses):
         "signal-extractor",
         1,
         popularity="popularity_",
+        affinity="affinity_",
         item_knn="item_knn_",
         user_knn="user_knn_",
         spectral="spectral_",
@@ -46,7 +48,11 @@ class SignalExtractor(InPasses):
             return kind(self.dated) if useful and kind not in self.left_out else None
 
         self.popularity_ = Popularity(self.dated)
-        self.item_knn_, self.spectral_ = made(ItemKnn), made(SpectralEmbedding)
+        self.affinity_, self.item_knn_, self.spectral_ = (
+            made(PopularityAffinity),
+            made(ItemKnn),
+            made(SpectralEmbedding),
+        )
         self.user_knn_ = made(UserKnn, table.holds_reviews)
         self.attributes_ = made(AttributeLifts, table.features.n_values > 1)
         for block in self.blocks():
@@ -58,7 +64,7 @@ class SignalExtractor(InPasses):
 
     def blocks(self) -> list[Block]:
         """Popularity, and then those that depend on the user's history."""
-        blocks = self.popularity_, self.item_knn_, self.user_knn_, self.spectral_, self.attributes_
+        blocks = self.popularity_, self.affinity_, self.item_knn_, self.user_knn_, self.spectral_, self.attributes_
         return [block for block in blocks if block]
 
     def signals(self) -> list[Signal]:

@@ -48,7 +48,7 @@ class Popularity(Block):
     def signals(self) -> list[Signal]:
         trends = [Signal(f"trend {name}", 0.2, 0.2) for name in ("short", "middle", "long")]
         always = [Signal("intercept", -1.0), Signal("share", 1.0, 1.0), Signal("rarity", 1.0)]
-        return always + [*trends, Signal("novelty", 0.0)] * self.dated
+        return always + [*trends, Signal("novelty", 1.0)] * self.dated
 
     def learn(self, run: Run, table: Table, seed: int) -> None:
         """`faded_` has a count for each half-life, and then the weight of the item's oldest review at the longest."""

@@ -1,7 +1,6 @@
 """What a factorisation of the overall rating leaves in a user's reviews, and what that says of another item.
 
-Neighbours correct a factor model where taste is too local for a few factors (Bell and Koren, 2007): sequels, one
-brewery, one style.
+Neighbours correct a factor model where taste is too local for a few factors (Bell and Koren, 2007), as with sequels.
 """
 
 from typing import NamedTuple
@@ -10,12 +9,11 @@ import numpy as np
 
 from multicrit.algorithms.factorisation import Shared
 from multicrit.compute import Array, kernel
-from multicrit.data.item_features import ItemFeatures
 from multicrit.data.table import Pairs, Rows
 
+MOST_OF_A_USER = 192  # reviews, which bounds the cost of a pair
 _WIDE_DAMPING, _NEAR_DAMPING = 2.0, 0.5
 _LEAST_WEIGHT = 0.02  # keeps the high power clear of subnormal numbers, which are slow
-_VALUE_DAMPING, _SLOPE_DAMPING = 4.0, 1.0
 
 
 class Residuals(NamedTuple):
@@ -35,11 +33,6 @@ class Residuals(NamedTuple):
     def by_neighbours(self, pairs: Pairs, embeddings: Array) -> Array:
         """Item-kNN: the user's damped mean residual, weighted by cosine² and by cosine⁸, each with its weight."""
         return _by_neighbours(self.bounds, self.other, self.residual, pairs.who, pairs.item, embeddings)
-
-    def by_attributes(self, pairs: Pairs, features: ItemFeatures) -> Array:
-        """For each attribute, the user's damped mean residual on the item's values; then their slope in each number."""
-        items = features.value, features.attribute, features.number, features.n_values
-        return _by_attributes(self.bounds, self.other, self.residual, pairs.who, pairs.item, *items)
 
 
 @kernel(fastmath={"contract", "reassoc"})
@@ -109,47 +102,4 @@ def _by_neighbours(bounds: Array, rated: Array, residual: Array, who: Array, ite
             near, near_sum = near + eighth, near_sum + eighth * left[at]
         found[pair, 0], found[pair, 1] = wide_sum / (wide + _WIDE_DAMPING), wide / (wide + _WIDE_DAMPING)
         found[pair, 2], found[pair, 3] = near_sum / (near + _NEAR_DAMPING), near / (near + _NEAR_DAMPING)
-    return found
-
-
-@kernel(fastmath=True)
-def _by_attributes(
-    bounds: Array,
-    rated: Array,
-    residual: Array,
-    who: Array,
-    item: Array,
-    value: Array,
-    attribute: Array,
-    number: Array,
-    n_values: int,
-) -> Array:
-    """A user's sums and counts by value are scattered before their first pair, and cleared after their last."""
-    width, numbers = attribute[-1] + 1, number.shape[1]
-    found = np.zeros((len(who), width + numbers), np.float32)
-    totals, lines = np.zeros((n_values, 2), np.float32), np.zeros((numbers, 2), np.float32)
-    for pair in range(len(who)):
-        user, target = who[pair], item[pair]
-        if not pair or user != who[pair - 1]:
-            for at in range(bounds[user], bounds[user + 1]):
-                for slot in range(len(attribute)):
-                    totals[value[rated[at], slot], 0] += residual[at]
-                    totals[value[rated[at], slot], 1] += 1
-                for column in range(numbers):
-                    lines[column, 0] += residual[at] * number[rated[at], column]
-                    lines[column, 1] += number[rated[at], column] * number[rated[at], column]
-        if target >= 0:
-            for slot in range(len(attribute)):
-                code = value[target, slot]
-                if code:
-                    found[pair, attribute[slot]] += totals[code, 0] / (totals[code, 1] + _VALUE_DAMPING)
-            for column in range(numbers):
-                slope = lines[column, 0] / (lines[column, 1] + _SLOPE_DAMPING)
-                found[pair, width + column] = slope * number[target, column]
-        if pair + 1 < len(who) and user != who[pair + 1]:
-            for at in range(bounds[user], bounds[user + 1]):
-                for slot in range(len(attribute)):
-                    totals[value[rated[at], slot], 0], totals[value[rated[at], slot], 1] = 0, 0
-            for column in range(numbers):
-                lines[column, 0], lines[column, 1] = 0, 0
     return found
