@@ -45,9 +45,13 @@ class Shared(NamedTuple):
         gauge = np.full(len(self.noise), 1 / np.sqrt(self.noise.sum()))
         return Likelihood(self.centre, self.unit, self.loadings, information, gauge, _USUAL_REVIEWS[side])
 
+    def beliefs(self, side: int) -> tuple[Array, Likelihood]:
+        """The prior's precision and the likelihood, as `solve_rows` takes them."""
+        return np.linalg.inv(self.covariance[side]), self.likelihood(side)
+
     def bias_variance(self, side: int) -> float:
         """The prior variance of the mean of a row's biases."""
-        return float(self.covariance[side, : len(self.noise), : len(self.noise)].mean())
+        return float(self.covariance[side, : len(self.noise), : len(self.noise)].sum()) / self.noise.size
 
     def prior_state(self, side: int, prior_mean: Array) -> Array:
         """The state of rows of which nothing but the prior mean (rows, size) is known."""
@@ -163,8 +167,8 @@ def _solve(shared: Shared, side: int, rows: Rows, own: Arrays, other: Arrays) ->
     prior_mean, counts = sum(shift, covariates @ shared.slopes[side]), rows.stop - rows.start
     state, size = shared.prior_state(side, prior_mean), prior_mean.shape[1]
     state[counts > 0, WEIGHT] = 1 / (1 + shared.bias_variance(side) / shared.noise.mean())
-    new, prior_mean, precision = old[solved], prior_mean[solved], np.linalg.inv(shared.covariance[side])
-    told, totals = solve_rows(rows.pick(solved), new, other[0], prior_mean, precision, shared.likelihood(side))
+    new, prior_mean = old[solved], prior_mean[solved]
+    told, totals = solve_rows(rows.pick(solved), new, other[0], prior_mean, *shared.beliefs(side))
     state[solved] = new
     offsets = Offsets.of(covariates[solved].astype(float), new[:, :size] - prior_mean, told, counts[solved])
     return (state,), (counts.sum(), totals, *offsets)
@@ -186,10 +190,10 @@ def _improve_likelihood(shared: Shared, reviews: int, totals: Totals, blur: Arra
     return shared._replace(noise=noise, loadings=loadings)
 
 
-def fold_in(shared: Shared, side: int, rows: Rows, prior_mean: Array, other_state: Array) -> Array:
-    """The states of rows with these prior means, from their reviews alone, with everything else held still."""
-    state, likelihood = shared.prior_state(side, prior_mean), shared.likelihood(side)
-    precision = np.linalg.inv(shared.covariance[side])
+def fold_in(
+    rows: Rows, state: Array, other_state: Array, prior_mean: Array, beliefs: tuple[Array, Likelihood]
+) -> Array:
+    """Take some rows' prior `state` to their posterior, from their reviews alone, with everything else held still."""
     for _ in range(_FOLD_IN_STEPS):
-        solve_rows(rows, state, other_state, prior_mean, precision, likelihood)
+        solve_rows(rows, state, other_state, prior_mean, *beliefs)
     return state

@@ -8,9 +8,14 @@ from multicrit.data.table import Change, Table
 _REVIEWS_A_CHANGE = 64
 
 
-def items_due(changes: Array, table: Table, change: Change) -> Array:
-    """Count a change in `changes` (items,), and return the items of whose reviews 1/64 have changed since last time."""
+def are_due(changes: Array, table: Table, change: Change) -> Array:
+    """Count a change in `changes` (items,). Which of `change.items` have had 1/64 of their reviews changed by now?"""
     np.add.at(changes, change.item, 1)
-    due = change.items[changes[change.items] * _REVIEWS_A_CHANGE >= table.item_count[change.items]]
-    changes[due] = 0
+    due = changes[change.items] * _REVIEWS_A_CHANGE >= table.item_count[change.items]
+    changes[change.items[due]] = 0
     return due
+
+
+def items_due(changes: Array, table: Table, change: Change) -> Array:
+    """The same, as codes."""
+    return change.items[are_due(changes, table, change)]

@@ -12,8 +12,8 @@ from multicrit.algorithms.correspondence import Embedded, covariates, embed, pro
 from multicrit.algorithms.cosine_clusters import unit_rows
 from multicrit.algorithms.factorisation import Posterior, Shared
 from multicrit.algorithms.passes import ITEMS, USERS, Run
-from multicrit.algorithms.posteriors import WEIGHT
-from multicrit.algorithms.staleness import items_due
+from multicrit.algorithms.posteriors import WEIGHT, Likelihood
+from multicrit.algorithms.staleness import are_due
 from multicrit.compute import Array
 from multicrit.data.item_features import ItemFeatures
 from multicrit.data.table import Change, Pairs, Profiles, Rows, Table
@@ -90,7 +90,7 @@ class Factors(InPasses, Predictor):
         shared, effects, states = factorisation.improve(run, table, posterior, embedded.covariates, sweeps)
         self.shared_, self.effects_, (self.user_, self.item_) = shared._asdict(), effects._asdict(), states
         self.shared = shared
-        for derived in ("newcomers", "_to_vectors"):
+        for derived in ("newcomers", "_to_vectors", "_beliefs"):
             vars(self).pop(derived, None)
         (self.user_embedding_, self.item_embedding_), self.whitening_ = embedded.embeddings, embedded.whitening
         self.item_changes_ = np.zeros(table.n_items, np.int32)
@@ -151,14 +151,19 @@ class Factors(InPasses, Predictor):
         state, embeddings = (self.item_, self.item_embedding_) if side == USERS else (self.user_, self.user_embedding_)
         found = covariates(rows, embeddings)
         prior_mean = found @ self.shared.slopes[side] + shift
-        return factorisation.fold_in(self.shared, side, rows, prior_mean, state), found @ self.whitening_[side]
+        own = self.shared.prior_state(side, prior_mean)
+        return factorisation.fold_in(rows, own, state, prior_mean, self._beliefs[side]), found @ self.whitening_[side]
+
+    @cached_property
+    def _beliefs(self) -> list[tuple[Array, Likelihood]]:
+        return [self.shared.beliefs(side) for side in (USERS, ITEMS)]
 
     def update(self, table: Table, change: Change) -> None:
         """Solve the users concerned again, then the items that are due, then those users once more."""
         items, effects = change.items, AttributeEffects(**self.effects_).of_items(table.features, change.items)
-        unseen = self.item_[items, WEIGHT] == 0
-        self.item_[items[unseen]] = self._prior(ITEMS, effects[unseen])
-        due = np.isin(items, items_due(self.item_changes_, table, change), assume_unique=True)
+        if (unseen := self.item_[items, WEIGHT] == 0).any():
+            self.item_[items[unseen]] = self._prior(ITEMS, effects[unseen])
+        due = are_due(self.item_changes_, table, change)
         due |= table.holds_reviews & (np.abs(effects[:, 0] - self.item_effect_[items]) > 1e-6)
         self.item_effect_[items] = effects[:, 0]
         users = table.by_user.pick(change.users)

@@ -6,7 +6,7 @@ import numpy as np
 
 from multicrit.algorithms.accumulator import accumulator, keep_largest
 from multicrit.algorithms.holdout import Dataset
-from multicrit.algorithms.staleness import items_due
+from multicrit.algorithms.staleness import are_due
 from multicrit.algorithms.top_k import top_k, top_k_by_group
 from multicrit.compute import Array, in_parallel, kernel
 from multicrit.data.table import Change, Pairs, Profiles, Table
@@ -74,8 +74,8 @@ class UtilityRanker(FromDataset, Ranker):
 
     def update(self, table: Table, change: Change) -> None:
         self.picks.update(table, change)
-        described_anew = np.setdiff1d(change.items, change.item)
-        self._estimate_items(table, np.append(described_anew, items_due(self.changes_, table, change)))
+        described_anew = np.bincount(np.searchsorted(change.items, change.item), minlength=len(change.items)) == 0
+        self._estimate_items(table, change.items[are_due(self.changes_, table, change) | described_anew])
 
     def _estimate_items(self, table: Table, items: Array) -> None:
         """What an unknown user makes of them. An item's vector is shifted so that it gives that rating too."""
