@@ -2,7 +2,7 @@
 
 Numba vectorises long loops, but not the same few operations on a few columns at scattered addresses. These map to
 LLVM's portable vector type, so they are right on any processor. Use them only inside kernels; `+ - * /` work too.
-They make `predict` of `rough` about twice as fast as plain loops over the columns.
+Against plain loops, they make `predict` of `rough` about twice as fast, and `fit` of `factors+regression` 1.35 times.
 """
 
 import operator
